@@ -1,0 +1,19 @@
+"""vmmt: multimodal machine translation as one reproducible DVC graph."""
+
+from typing import TYPE_CHECKING, Any
+
+from .support.errors import InputError
+
+if TYPE_CHECKING:
+    from .translator import Translator
+
+__all__ = ["InputError", "Translator"]
+
+
+def __getattr__(name: str) -> Any:
+    """`Translator` brings in torch, so it is loaded only when asked for."""
+    if name != "Translator":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .translator import Translator
+
+    return Translator

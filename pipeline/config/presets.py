@@ -1,0 +1,80 @@
+"""Builds params.yaml from the defaults, named overlays and single overrides."""
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedSeq
+
+from ..support.errors import InputError, suggestion
+from ..support.files import decode, write_text
+from .params import check, parse_yaml
+
+PATH_KEYS = [("corpus", "path"), ("corpus", "images"), ("evaluate", "resources")]
+
+
+def compose(workspace: Path, arguments: Sequence[str]) -> str:
+    """The text of params.yaml for arguments that are preset names or KEY=VALUE."""
+    folder = workspace / "presets"
+    if not (folder / "defaults.yaml").exists():
+        raise InputError(
+            f"{workspace} has no presets/; run this in a checkout or after `vmmt init`"
+        )
+    values = _read(folder / "defaults.yaml")
+    for name in (argument for argument in arguments if "=" not in argument):
+        _apply(values, folder, name)
+    for key, value in (argument.split("=", 1) for argument in arguments if "=" in argument):
+        parts = tuple(key.split("."))
+        overlay = value if parts in PATH_KEYS else parse_yaml(value, key)
+        for part in reversed(parts):
+            overlay = {part: overlay}
+        _merge(values, overlay)
+    check(parse_yaml(_dump(values), "settings"), "settings")
+    for section, key in PATH_KEYS:
+        values[section][key] = _portable(values[section][key], workspace)
+    return _dump(values)
+
+
+def write_params(workspace: Path, arguments: Sequence[str]) -> None:
+    write_text(workspace / "params.yaml", compose(workspace, arguments))
+
+
+def _apply(values: Any, folder: Path, name: str) -> None:
+    """A preset may name another under `extends`, which is applied first."""
+    available = sorted(path.stem for path in folder.glob("*.yaml"))
+    if name not in available:
+        raise InputError(f"unknown preset {name!r}; {suggestion(name, available)}")
+    overlay = _read(folder / f"{name}.yaml")
+    if "extends" in overlay:
+        _apply(values, folder, overlay.pop("extends"))
+    _merge(values, overlay)
+
+
+def _read(path: Path) -> Any:
+    return parse_yaml(decode(path.read_bytes(), path), path, comments=True) or {}
+
+
+def _merge(values: Any, overlay: Mapping[str, Any]) -> None:
+    for key, value in overlay.items():
+        if isinstance(value, Mapping) and isinstance(values.get(key), Mapping):
+            _merge(values[key], value)
+        elif isinstance(value, list):
+            values[key] = CommentedSeq(value)
+            values[key].fa.set_flow_style()
+        else:
+            values[key] = value
+
+
+def _portable(path: str, workspace: Path) -> str:
+    """A path that leaves the workspace is made absolute, since `dvc exp run --temp` runs elsewhere."""
+    full, root = (workspace / Path(path).expanduser()).resolve(), workspace.resolve()
+    return (full.relative_to(root) if full.is_relative_to(root) else full).as_posix()
+
+
+def _dump(values: Any) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 4096
+    yaml.dump(values, text)
+    return text.getvalue()

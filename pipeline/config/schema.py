@@ -1,0 +1,260 @@
+"""The type and range of every key in params.yaml. presets/defaults.yaml says what each one means."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from ..support.errors import suggestion
+from ..support.paths import PHOTOS
+from .registry import SYSTEMS, VARIANTS
+
+
+def one_of(*names: str) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in names:
+            raise ValueError(f"unknown name {name!r}; {suggestion(name, names)}")
+        return name
+
+    return AfterValidator(check)
+
+
+def _distinct(items: list[Any]) -> list[Any]:
+    if len(set(items)) < len(items):
+        raise ValueError("lists an item twice")
+    return items
+
+
+METRICS = ("bleu", "chrf3", "meteor", "beer")
+PRECISIONS = ("auto", "fp32", "bf16", "int16")
+
+Distinct = AfterValidator(_distinct)
+Count = Annotated[int, Field(ge=0)]
+Size = Annotated[int, Field(ge=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Amount = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Beam = Annotated[int, Field(ge=1, le=100)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")]
+Precision = Annotated[str, one_of(*PRECISIONS)]
+Cell = Annotated[str, one_of("lstm", "gru")]
+Optimizer = Annotated[str, one_of("adam", "rmsprop", "adagrad", "adadelta", "sgd")]
+Control = Annotated[str, one_of("none", "shuffle", "noise")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}; {suggestion(str(key), cls.model_fields)}")
+        return values
+
+
+class Corpus(Section):
+    name: Annotated[str, one_of("sample", "multi30k", "folder", "iapr_tc12")]
+    path: str
+    images: str
+    source: Name
+    target: Name
+    tests: Annotated[list[Name], Distinct]
+    max_length: Annotated[int, Field(ge=1, le=250)]
+    seed: Seed
+
+    @property
+    def photo_folder(self) -> Path:
+        return PHOTOS if self.name == "sample" else Path(self.images)
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.source, self.target
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.source == self.target:
+            raise ValueError("source and target are the same language")
+        if taken := {"train", "val", "mono"} & set(self.tests):
+            raise ValueError(f"tests cannot include {taken.pop()}")
+        return self
+
+
+class Sample(Section):
+    pictures: Size
+    pairs: Size
+    mono: Count
+    held_out: Size
+
+
+class Bpe(Section):
+    merges: Size
+
+
+class Features(Section):
+    extractor: Annotated[str, one_of("resnet50", "vgg16")]
+    weights: str
+    precision: Precision
+    batch_size: Count
+    standardize: bool
+    control: Control
+
+
+class Model(Section):
+    backbone: Annotated[str, one_of("transformer", "lstm")]
+    width: Annotated[int, Field(ge=2, multiple_of=2)]
+    encoder_layers: Size
+    decoder_layers: Size
+    dropout: Share
+    heads: Size
+    feedforward: Size
+    cell: Cell
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.backbone == "transformer" and self.width % self.heads:
+            fits = [n for n in range(1, self.width + 1) if self.width % n == 0]
+            nearest = min(fits, key=lambda n: abs(n - self.heads))
+            raise ValueError(
+                f"model.heads ({self.heads}) must divide model.width ({self.width}); try {nearest}"
+            )
+        return self
+
+
+class Latent(Section):
+    size: Size
+    hidden: Annotated[int, Field(ge=2, multiple_of=2)]
+    image_weight: Amount
+    kl_weight: Amount
+    kl_warmup: Count
+
+
+class Imagination(Section):
+    weight: Share
+    margin: Amount
+
+
+class Training(Section):
+    batch_size: Size
+    batch_unit: Annotated[str, one_of("tokens", "sentences")]
+    label_smoothing: Share
+    adam_beta2: Share
+    clip: Amount
+    precision: Precision
+    device: Annotated[str, one_of("auto", "cpu", "cuda")]
+    processes: Size
+    cuda_graphs: bool
+    checkpoint_seconds: Amount
+
+
+class Phase(Section):
+    epochs: Amount
+    lr: Annotated[float, Field(gt=0)]
+    warmup: Count
+    schedule: Annotated[str, one_of("linear", "inverse_sqrt", "constant", "halving")]
+    sampled_words: Count
+    validate_every: Size
+
+
+class SelectingPhase(Phase):
+    patience: Size
+
+
+class Backtranslate(Section):
+    engine: Annotated[str, one_of("native", "fairseq")]
+    seed: Seed
+    beam: Beam
+    warm_start: bool
+
+
+class Decode(Section):
+    beam: Beam
+    length_penalty: Amount
+    batch_size: Size
+    precision: Precision
+
+
+class Describe(Section):
+    variants: Annotated[list[Annotated[str, one_of(*VARIANTS)]], Distinct]
+    width: Annotated[int, Field(ge=2, multiple_of=2)]
+    cell: Cell
+    dropout: Share
+    min_count: Size
+    optimizer: Optimizer
+    lr: Annotated[float, Field(gt=0)]
+    batch_size: Size
+    epochs: Amount
+    patience: Size
+
+
+class Evaluate(Section):
+    metrics: Annotated[list[Annotated[str, one_of(*METRICS)]], Distinct, Field(min_length=1)]
+    resources: str
+
+
+class Params(Section):
+    systems: Annotated[list[Annotated[str, one_of(*SYSTEMS)]], Distinct]
+    seeds: Annotated[list[Seed], Distinct, Field(min_length=1)]
+    kl_free_bits: Amount
+    corpus: Corpus
+    sample: Sample
+    bpe: Bpe
+    features: Features
+    model: Model
+    latent: Latent
+    imagination: Imagination
+    training: Training
+    reverse: SelectingPhase
+    backtranslate: Backtranslate
+    pretrain: Phase
+    finetune: SelectingPhase
+    decode: Decode
+    describe: Describe
+    evaluate: Evaluate
+
+    @property
+    def backtranslates(self) -> bool:
+        return bool(self.systems) and self.pretrain.epochs > 0
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.systems and not self.describe.variants:
+            raise ValueError("systems and describe.variants are empty: there is nothing to train")
+        if self.backtranslates and self.reverse.epochs == 0:
+            raise ValueError(
+                "reverse.epochs is 0; set pretrain.epochs to 0 to skip back-translation"
+            )
+        if self.backtranslates and self.backtranslate.engine == "fairseq":
+            if self.backtranslate.warm_start:
+                raise ValueError("backtranslate.warm_start needs backtranslate.engine: native")
+            if self.model.backbone == "lstm" and self.model.cell == "gru":
+                raise ValueError(
+                    "fairseq has no GRU; set model.cell: lstm or use the native engine"
+                )
+        return self
+
+
+class Images(Section):
+    standardize: bool
+    control: Control
+
+
+class Run(Section):
+    """Everything that one training run reads. A model folder keeps a copy."""
+
+    system: str
+    seed: Seed
+    source: Name
+    target: Name
+    data: Literal["gold", "mixed", "reversed", "both_ways"]
+    start: Literal["scratch", "reverse", "pretrained"]
+    model: Model
+    training: Training
+    phase: SelectingPhase | Phase
+    images: Images | None = None
+    latent: Latent | None = None
+    kl_free_bits: Amount = 0
+    imagination: Imagination | None = None
+    optimizer: Optimizer = "adam"
+    min_count: Size = 1

@@ -1,0 +1,1 @@
+"""Sentence pairs as tensors, and the batches drawn from them."""

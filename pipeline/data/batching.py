@@ -1,0 +1,47 @@
+"""Which pairs go into which batch."""
+
+import numpy as np
+
+from .pairs import FILLER, Pairs
+
+
+def epoch_batches(
+    pairs: Pairs, groups: list[np.ndarray], size: int, unit: str, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """One epoch of length-sorted batches, in random order.
+
+    Every batch takes equally many pairs from each group of rows. An epoch sees the largest group
+    once, and the others as often as that takes.
+    """
+    count = max(map(len, groups))
+    length = np.maximum(pairs.source.lengths, pairs.target.lengths)
+    columns = []
+    for group in groups:
+        rows = rng.permutation(np.resize(rng.permutation(group), count))
+        columns.append(rows[np.argsort(length[rows], kind="stable")])
+    table = np.stack(columns, 1)
+    cost = pairs.target.lengths[table].sum(1) if unit == "tokens" else np.full(count, len(groups))
+    batches = [part.ravel() for part in _cut(table, cost, size)]
+    return [batches[i] for i in rng.permutation(len(batches))]
+
+
+def sorted_batches(lengths: np.ndarray, size: int) -> list[np.ndarray]:
+    """Rows by length for decoding: `size` at a time, and fewer where sentences are very long."""
+    rows = np.argsort(lengths, kind="stable")
+    return _cut(rows, np.maximum(lengths[rows] / 32, 1), size)
+
+
+def fixed_shape(pairs: Pairs, rows: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
+    """Rows with fillers, and padded lengths, rounded up so that few shapes occur."""
+    longest = _round_up(max(pairs.longest(rows)), 8)
+    count = _round_up(len(rows), max(8, 2 ** len(rows).bit_length() // 8))
+    return np.pad(rows, (0, count - len(rows)), constant_values=FILLER), (longest, longest)
+
+
+def _cut(rows: np.ndarray, cost: np.ndarray, size: int) -> list[np.ndarray]:
+    number = (np.cumsum(cost) - cost) // size
+    return np.split(rows, np.flatnonzero(np.diff(number)) + 1) if len(rows) else []
+
+
+def _round_up(value: int, step: int) -> int:
+    return -(-value // step) * step

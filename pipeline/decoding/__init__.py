@@ -1,0 +1,1 @@
+"""Finding translations with a trained system."""

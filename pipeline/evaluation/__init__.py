@@ -1,0 +1,1 @@
+"""Scores for translations, and whether their differences are real."""

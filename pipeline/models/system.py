@@ -1,0 +1,103 @@
+"""The seam between a system, which says how the image is used, and the trainer and search."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ..config.schema import Run
+from ..data.pairs import Batch
+from ..ops.linear import linear
+from ..ops.softmax import cross_entropy, sampled_cross_entropy
+from ..text.vocabulary import PAD, Vocabulary
+from .backbone import Backbone, Context
+from .lstm import LSTM
+from .transformer import Transformer
+
+Terms = dict[str, Tensor]  # sums over a batch's sentences: "loss" is minimised, and all are logged
+
+
+class Objective(NamedTuple):
+    """What a loss may depend on besides the batch."""
+
+    update: Tensor  # the number of this update, from 1
+    label_smoothing: float = 0.0
+    word_chance: Tensor | None = None  # for `sampled_cross_entropy`
+
+
+class System(nn.Module):
+    """Plain translation. A system overrides `condition`, `forward`, or both."""
+
+    needs_image_at_test = False
+
+    def __init__(self, run: Run, vocabulary: Vocabulary, feature_size: int) -> None:
+        super().__init__()
+        self.backbone = self.make_backbone(run, vocabulary)
+        if run.images:
+            self.register_buffer("image_mean", torch.zeros(feature_size))
+            self.register_buffer("image_scale", torch.ones(feature_size))
+            self.standardize = run.images.standardize
+
+    def make_backbone(self, run: Run, vocabulary: Vocabulary) -> Backbone:
+        backbone = Transformer if run.model.backbone == "transformer" else LSTM
+        return backbone(run.model, vocabulary, run.latent.size if run.latent else 0)
+
+    def condition(self, batch: Batch, sample: bool = False) -> Context:
+        """What the decoder sees at test time. With `sample`, z is drawn rather than its mean."""
+        return self.backbone.encode(batch.source)
+
+    def forward(self, batch: Batch, objective: Objective) -> Terms:
+        translation = self.translation_loss(self.condition(batch), batch, objective)
+        return {"loss": translation, "translation": translation}
+
+    def length_limit(self, batch: Batch) -> Tensor:
+        """[B] the most tokens that a translation may have, with its EOS."""
+        return 2 * batch.source.layout.lengths + 10
+
+    def diagnose(self, batches: Sequence[Batch]) -> dict[str, float]:
+        """Figures of this system's own, over the whole validation set."""
+        return {}
+
+    def embed(self, batch: Batch) -> Tensor | None:
+        """[B, any] a vector for each sentence that is worth a picture in the report."""
+        return None
+
+    def translation_loss(self, context: Context, batch: Batch, objective: Objective) -> Tensor:
+        """-log P(y | context), summed over the batch."""
+        hidden = self.backbone.decode(context, batch.target.shifted())
+        arguments = (
+            hidden,
+            *self.backbone.output_layer(),
+            batch.target.ids,
+            objective.label_smoothing,
+        )
+        if objective.word_chance is None:
+            return cross_entropy(*arguments)
+        return sampled_cross_entropy(*arguments, objective.word_chance)
+
+    def log_probability(self, batch: Batch) -> Tensor:
+        """[B] log P(y | x) under the test-time context."""
+        ids, layout = batch.target
+        hidden = self.backbone.decode(self.condition(batch), batch.target.shifted())
+        logits = linear(hidden, *self.backbone.output_layer()).float()
+        losses = nn.functional.cross_entropy(logits, ids, ignore_index=PAD, reduction="none")
+        return -layout.unpack(losses).sum(1)
+
+    def fit_images(self, features: Tensor) -> None:
+        """Store the statistics of the training split's features [images, F]."""
+        self.get_buffer("image_mean").copy_(features.mean(0))
+        deviation = features.std(0, correction=0)
+        # A dimension that hardly varies in training must not be blown up.
+        self.get_buffer("image_scale").copy_(
+            deviation.clamp(min=0.1 * float(deviation.mean()) + 1e-6)
+        )
+
+    def scale_image(self, features: Tensor) -> Tensor:
+        if not self.standardize:
+            return features
+        return (features - self.get_buffer("image_mean")) / self.get_buffer("image_scale")
+
+    def image(self, batch: Batch) -> Tensor:
+        """v [B, F], and zero for a sentence without an image."""
+        return self.scale_image(batch.image) * batch.has_image[:, None]

@@ -1,0 +1,20 @@
+"""One file for each system. config/registry.py lists them."""
+
+from importlib import import_module
+
+from ...config.registry import DESCRIBERS, SYSTEMS
+from ...config.schema import Run
+from ...text.vocabulary import Vocabulary
+from ..describer import Describer
+from ..system import System
+
+
+def build(run: Run, vocabulary: Vocabulary, feature_size: int) -> System:
+    if run.system in DESCRIBERS:
+        return Describer(run, vocabulary, feature_size)
+    cls = getattr(import_module(f".{run.system}", __name__), SYSTEMS[run.system].cls)
+    system = cls(run, vocabulary, feature_size)
+    for part in system.children():
+        if part is not system.backbone:
+            system.backbone.initialise(part)
+    return system

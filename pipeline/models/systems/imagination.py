@@ -1,0 +1,64 @@
+"""The objective of Elliott and Kádár's (2017) Imagination: translate, and pick out the image."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ...config.schema import Run
+from ...data.pairs import NO_IMAGE, Batch
+from ...ops.linear import Affine
+from ...text.vocabulary import Vocabulary
+from ..backbone import Context
+from ..system import Objective, System, Terms
+
+
+def cosines(imagined: Tensor, images: Tensor) -> Tensor:
+    """S[i, j] = cos(vhat_i, v_j)"""
+    return (F.normalize(imagined.float()) @ F.normalize(images).T).float()
+
+
+def ranking_loss(similarity: Tensor, image_row: Tensor, margin: float) -> Tensor:
+    """The mean of both hinges over pairs of sentences that have different images."""
+    present = image_row != NO_IMAGE
+    negative = present[:, None] & present & (image_row[:, None] != image_row)
+    right = similarity.diagonal()
+    hinges = (margin - right[:, None] + similarity).relu() + (margin - right + similarity).relu()
+    return (hinges * negative).sum() / negative.sum().clamp(min=1)
+
+
+class Imagination(System):
+    def __init__(self, run: Run, vocabulary: Vocabulary, feature_size: int) -> None:
+        super().__init__(run, vocabulary, feature_size)
+        assert run.imagination
+        self.weight, self.margin = run.imagination.weight, run.imagination.margin
+        self.to_image = Affine(run.model.width, feature_size)
+
+    def imagine(self, context: Context) -> Tensor:
+        """vhat [B, F]"""
+        return self.to_image(context.mean()).tanh()
+
+    def forward(self, batch: Batch, objective: Objective) -> Terms:
+        context = self.condition(batch)
+        translation = self.translation_loss(context, batch, objective)
+        similarity = cosines(self.imagine(context), self.image(batch))
+        ranking = ranking_loss(similarity, batch.image_row, self.margin) * batch.real.sum()
+        loss = (1 - self.weight) * translation + self.weight * ranking
+        return {"loss": loss, "translation": translation, "ranking": ranking}
+
+    def diagnose(self, batches: Sequence[Batch]) -> dict[str, float]:
+        imagined = torch.cat([self.imagine(self.condition(b))[b.has_image] for b in batches])
+        if not len(imagined):
+            return {}
+        images = torch.cat([self.image(b)[b.has_image] for b in batches])
+        rows, right = torch.cat([b.image_row[b.has_image] for b in batches]).unique(
+            return_inverse=True
+        )
+        candidates = images.new_zeros(len(rows), images.shape[1]).index_copy_(0, right, images)
+        similarity = cosines(imagined, candidates)
+        ranks = (similarity >= similarity.gather(1, right[:, None])).sum(1)
+        return {
+            "median_rank": float(ranks.float().quantile(0.5)),
+            "ranked_images": float(len(rows)),
+        }

@@ -1,0 +1,153 @@
+// Multi-head attention over sentences stored without padding. Keys and values share a row:
+// [key of every head | value of every head].
+#include <vector>
+
+#include "rows.h"
+
+namespace {
+
+constexpr long GROUP = 8;  // keys scored together
+
+typedef float Lanes __attribute__((vector_size(GROUP * sizeof(float)), aligned(4), may_alias));
+
+// Lane j of the result is the sum of the lanes of v[j].
+inline Lanes sum_each(const Lanes* v) {
+  auto pairs = [](Lanes a, Lanes b) {
+    return Lanes{a[0], a[2], b[0], b[2], a[4], a[6], b[4], b[6]} +
+           Lanes{a[1], a[3], b[1], b[3], a[5], a[7], b[5], b[7]};
+  };
+  const Lanes a = pairs(pairs(v[0], v[1]), pairs(v[2], v[3]));
+  const Lanes b = pairs(pairs(v[4], v[5]), pairs(v[6], v[7]));
+  return Lanes{a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3]} +
+         Lanes{a[4], a[5], a[6], a[7], b[4], b[5], b[6], b[7]};
+}
+
+// One head, VECTORS * 8 wide. `row(j)` is the address of that head in the j-th row attended to.
+template <long VECTORS>
+struct Head {
+  static constexpr long SIZE = VECTORS * GROUP;
+  static float scale() { return 1 / std::sqrt(float(SIZE)); }
+
+  // out[j] = x . row(j). The last group is filled up with copies of out[n - 1].
+  template <class Rows>
+  static void dots(const float* x, Rows row, long n, float* out) {
+    for (long first = 0; first < n; first += GROUP) {
+      Lanes sums[GROUP];
+      for (long j = 0; j < GROUP; j++) {
+        const Lanes* y = (const Lanes*)row(std::min(first + j, n - 1));
+        sums[j] = ((const Lanes*)x)[0] * y[0];
+        for (long v = 1; v < VECTORS; v++) sums[j] += ((const Lanes*)x)[v] * y[v];
+      }
+      *(Lanes*)(out + first) = sum_each(sums);
+    }
+  }
+
+  // out = sum over j of weights[j * stride] * row(j).
+  template <class Rows>
+  static void mix(const float* weights, long stride, Rows row, long n, float* out) {
+    Lanes sum[VECTORS] = {};
+    for (long j = 0; j < n; j++)
+      for (long v = 0; v < VECTORS; v++) sum[v] += weights[j * stride] * ((const Lanes*)row(j))[v];
+    for (long v = 0; v < VECTORS; v++) ((Lanes*)out)[v] = sum[v];
+  }
+
+  // p = softmax(q . keys), with zeros after it up to a whole group.
+  template <class Rows>
+  static void weights(const float* q, Rows key, long n, float* p) {
+    dots(q, key, n, p);
+    const int count = n, padded = (n + GROUP - 1) / GROUP * GROUP;
+    float most = p[0], sum = 0;
+#pragma omp simd reduction(max : most)
+    for (int j = 0; j < padded; j++) most = p[j] > most ? p[j] : most;
+#pragma omp simd reduction(+ : sum)
+    for (int j = 0; j < padded; j++) sum += p[j] = exp_negative((p[j] - most) * scale()) * (j < count);
+    const float inverse = 1 / sum;
+    for (int j = 0; j < padded; j += GROUP) *(Lanes*)(p + j) *= inverse;
+  }
+};
+
+template <class Work>
+void for_head_size(long size, Work work) {
+  if (size == 8) work(Head<1>());
+  if (size == 16) work(Head<2>());
+  if (size == 32) work(Head<4>());
+  if (size == 64) work(Head<8>());
+}
+
+}  // namespace
+
+extern "C" {
+
+// p is [query rows, heads, p_row], zero on entry, and keeps the weights for the backward pass.
+void attention(const float* q, long q_row, const float* kv, long kv_row, const long* q_starts,
+               const long* q_lengths, const long* kv_starts, const long* kv_lengths, long sentences,
+               long width, long heads, long causal, float* p, long p_row, float* out) {
+  for_head_size(width / heads, [&](auto head) {
+#pragma omp parallel for schedule(static, 4)
+    for (long s = 0; s < sentences; s++)
+      for (long i = 0; i < q_lengths[s]; i++)
+        for (long h = 0; h < heads; h++) {
+          const long r = q_starts[s] + i, at = h * head.SIZE, n = causal ? i + 1 : kv_lengths[s];
+          const float* keys = kv + kv_starts[s] * kv_row + at;
+          float* weights = p + (r * heads + h) * p_row;
+          head.weights(q + r * q_row + at, [=](long j) { return keys + j * kv_row; }, n, weights);
+          head.mix(weights, 1, [=](long j) { return keys + j * kv_row + width; }, n, out + r * width + at);
+        }
+  });
+}
+
+// dq and dkv have the strides of q and kv.
+void attention_backward(const float* q, long q_row, const float* kv, long kv_row, const long* q_starts,
+                        const long* q_lengths, const long* kv_starts, const long* kv_lengths,
+                        long sentences, long width, long heads, long causal, const float* p,
+                        long p_row, const float* dout, float* dq, float* dkv) {
+  for_head_size(width / heads, [&](auto head) {
+#pragma omp parallel for schedule(static, 4)
+    for (long s = 0; s < sentences; s++) {
+      const long queries = q_lengths[s], first = q_starts[s];
+      std::vector<float> dscores(queries * p_row);
+      for (long h = 0; h < heads; h++) {
+        const long at = h * head.SIZE, key0 = kv_starts[s] * kv_row + at;
+        const float* weights = p + (first * heads + h) * p_row;
+        for (long i = 0; i < queries; i++) {
+          const long n = causal ? i + 1 : kv_lengths[s], padded = (n + GROUP - 1) / GROUP * GROUP;
+          const float* w = weights + i * heads * p_row;
+          float* d = dscores.data() + i * p_row;
+          head.dots(dout + (first + i) * width + at,
+                    [=](long j) { return kv + key0 + j * kv_row + width; }, n, d);
+          const float mean = dot(w, d, padded);
+          for (long j = 0; j < padded; j += GROUP)
+            *(Lanes*)(d + j) = (*(Lanes*)(d + j) - mean) * *(const Lanes*)(w + j) * head.scale();
+          head.mix(d, 1, [=](long j) { return kv + key0 + j * kv_row; }, n, dq + (first + i) * q_row + at);
+        }
+        for (long j = 0; j < kv_lengths[s]; j++) {
+          const long i0 = causal ? j : 0, r = first + i0, n = queries - i0;
+          float* dkey = dkv + key0 + j * kv_row;
+          head.mix(dscores.data() + i0 * p_row + j, p_row,
+                   [=](long i) { return q + (r + i) * q_row + at; }, n, dkey);
+          head.mix(weights + i0 * heads * p_row + j, heads * p_row,
+                   [=](long i) { return dout + (r + i) * width + at; }, n, dkey + width);
+        }
+      }
+    }
+  });
+}
+
+// Query r attends to the rows index[r, :lengths[r]] of kv.
+void attention_step(const float* q, long q_row, const float* kv, const long* index, long index_row,
+                    const long* lengths, long rows, long width, long heads, float* out) {
+  for_head_size(width / heads, [&](auto head) {
+#pragma omp parallel
+    {
+      std::vector<float> p(index_row + GROUP);
+#pragma omp for
+      for (long r = 0; r < rows; r++)
+        for (long at = 0; at < width; at += head.SIZE) {
+          auto key = [=](long j) { return kv + index[r * index_row + j] * 2 * width + at; };
+          head.weights(q + r * q_row + at, key, lengths[r], p.data());
+          head.mix(p.data(), 1, [=](long j) { return key(j) + width; }, lengths[r], out + r * width + at);
+        }
+    }
+  });
+}
+}

@@ -1,0 +1,211 @@
+// C = A B^T for CPUs whose widest instructions are AVX2, in 16-bit integers.
+//
+// AVX2 multiplies twice as many 16-bit integers as floats in a cycle. Each run of DEPTH numbers in
+// a row is scaled by its own largest magnitude, so rows never affect each other.
+#if defined(__AVX2__) && defined(__FMA__)
+#include <immintrin.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace {
+
+constexpr long DEPTH = 256;     // inner dimension of one block
+constexpr float LIMIT = 2895;   // DEPTH * LIMIT^2 < 2^31: a block's sum cannot overflow
+constexpr long ROWS = 24;       // rows of A packed at a time: four tiles of 6
+constexpr long COLUMNS = 16;    // rows of B in one panel: two vectors
+constexpr long PANELS = 32;     // panels of B that share one packing of A
+
+// Element (i, k) is data[i * row + k * inner]; one of the two strides is 1.
+struct Matrix {
+  const float* data;
+  long rows, depth, row, inner;
+};
+
+long ceil_div(long a, long b) { return (a + b - 1) / b; }
+
+// A packed block holds a line of scales, then a line for each pair of columns.
+constexpr long LINES = 1 + DEPTH / 2;
+
+inline void transpose(const float* from, long stride, __m256* to) {
+  for (int half = 0; half < 8; half += 4) {
+    __m256 r[4];
+    for (int i = 0; i < 4; i++)
+      r[i] = _mm256_loadu2_m128(from + (i + 4) * stride + half, from + i * stride + half);
+    __m256 a = _mm256_unpacklo_ps(r[0], r[1]), b = _mm256_unpackhi_ps(r[0], r[1]);
+    __m256 c = _mm256_unpacklo_ps(r[2], r[3]), d = _mm256_unpackhi_ps(r[2], r[3]);
+    to[half] = _mm256_shuffle_ps(a, c, 0x44), to[half + 1] = _mm256_shuffle_ps(a, c, 0xee);
+    to[half + 2] = _mm256_shuffle_ps(b, d, 0x44), to[half + 3] = _mm256_shuffle_ps(b, d, 0xee);
+  }
+}
+
+// Packs rows i..i+7, columns k0..k0+depth of m into lines that are `width` floats apart.
+void pack_eight(Matrix m, long i, long k0, long depth, float* to, long width) {
+  __m256 column[DEPTH + 1];
+  const long rows = std::clamp(m.rows - i, 0L, 8L);
+  const float* from = m.data + i * m.row + k0 * m.inner;
+  long k = 0;
+  if (rows == 8 && m.row == 1)
+    for (; k < depth; k++) column[k] = _mm256_loadu_ps(from + k * m.inner);
+  else if (rows == 8)
+    for (; k + 8 <= depth; k += 8) transpose(from + k, m.row, column + k);
+  for (; k < depth; k++) {
+    column[k] = _mm256_setzero_ps();
+    for (long r = 0; r < rows; r++) column[k][r] = from[r * m.row + k * m.inner];
+  }
+  column[depth] = _mm256_setzero_ps();
+  // Magnitudes are compared as integers, so that a NaN wins and reaches the result.
+  const __m256i magnitude = _mm256_set1_epi32(0x7fffffff);
+  __m256i most = (__m256i)_mm256_set1_ps(1e-30f);
+  for (k = 0; k < depth; k++) most = _mm256_max_epi32(most, (__m256i)column[k] & magnitude);
+  const __m256 up = LIMIT / (__m256)most;
+  _mm256_storeu_ps(to, (__m256)most / LIMIT);
+  for (k = 0; k < depth; k += 2) {
+    __m256i low = _mm256_cvtps_epi32(column[k] * up), high = _mm256_cvtps_epi32(column[k + 1] * up);
+    __m256i pair = _mm256_blend_epi16(low, _mm256_slli_epi32(high, 16), 0xaa);
+    _mm256_storeu_ps(to + (k / 2 + 1) * width, (__m256)pair);
+  }
+}
+
+// Where a tile goes: c = max(floor, product + bias + base). What is absent points at ZEROS.
+alignas(64) const float ZEROS[COLUMNS] = {};
+struct Output {
+  float* c;
+  long c_row;
+  const float *bias, *base;
+  long base_row;
+  float floor;
+};
+
+// One row of a tile. Its sums are named variables, which compilers keep in registers.
+struct Row {
+  __m256 left = {}, right = {};
+
+  static __m256 add_product(__m256 sum, __m256 x, __m256 y) {
+    __m256 product;  // in assembly, because compilers reorder the intrinsics until the sums spill
+    asm("vpmaddwd %2, %3, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(product) : "x"(x), "x"(y));
+    return sum;
+  }
+  void add(const float* a, __m256 b_left, __m256 b_right) {
+    const __m256 x = _mm256_set1_ps(*a);
+    left = add_product(left, x, b_left), right = add_product(right, x, b_right);
+  }
+  static void write(__m256 sum, float a_scale, const float* b, Output to, long r, long j) {
+    sum = _mm256_cvtepi32_ps((__m256i)sum) * a_scale * _mm256_loadu_ps(b + j);
+    sum += _mm256_loadu_ps(to.bias + j) + _mm256_loadu_ps(to.base + r * to.base_row + j);
+    _mm256_storeu_ps(to.c + r * to.c_row + j, _mm256_max_ps(_mm256_set1_ps(to.floor), sum));
+  }
+  void write(const float* a, const float* b, Output to, long r) const {
+    write(left, a[r], b, to, r, 0), write(right, a[r], b, to, r, 8);
+  }
+};
+
+// The product of 6 packed rows of A with one panel of B.
+__attribute__((noinline, flatten)) void tile(const float* a, const float* b, long depth, const Output& output) {
+  Row r0, r1, r2, r3, r4, r5;
+  const float *x = a, *y = b;
+  for (long r = 0; r < 6; r++) {
+    __builtin_prefetch(output.c + r * output.c_row);
+    __builtin_prefetch(output.c + r * output.c_row + COLUMNS - 1);
+  }
+  for (long lines = (depth + 1) / 2; lines; lines--) {
+    x += ROWS, y += COLUMNS;
+    const __m256 left = _mm256_loadu_ps(y), right = _mm256_loadu_ps(y + 8);
+    r0.add(x, left, right), r1.add(x + 1, left, right), r2.add(x + 2, left, right);
+    r3.add(x + 3, left, right), r4.add(x + 4, left, right), r5.add(x + 5, left, right);
+  }
+  const Output to = output;
+  r0.write(a, b, to, 0), r1.write(a, b, to, 1), r2.write(a, b, to, 2);
+  r3.write(a, b, to, 3), r4.write(a, b, to, 4), r5.write(a, b, to, 5);
+}
+
+// A tile that hangs over the matrix's edge goes through a whole one on the stack.
+void edge_tile(const float* a, const float* b, long depth, Output to, long height, long width) {
+  float bias[COLUMNS] = {}, c[6 * COLUMNS] = {};
+  std::copy_n(to.bias, width, bias);
+  for (long r = 0; r < height; r++) std::copy_n(to.base + r * to.base_row, width, c + r * COLUMNS);
+  tile(a, b, depth, {c, COLUMNS, bias, c, COLUMNS, to.floor});
+  for (long r = 0; r < height; r++) std::copy_n(c + r * COLUMNS, width, to.c + r * to.c_row);
+}
+
+void pack(Matrix b, float* packed) {
+  const long panels = ceil_div(b.rows, COLUMNS), blocks = ceil_div(b.depth, DEPTH);
+#pragma omp parallel for collapse(2) if (b.rows * b.depth > 30000)
+  for (long block = 0; block < blocks; block++)
+    for (long p = 0; p < panels; p++) {
+      float* to = packed + (block * panels + p) * LINES * COLUMNS;
+      const long k = block * DEPTH, depth = std::min(DEPTH, b.depth - k);
+      for (long half = 0; half < COLUMNS; half += 8)
+        pack_eight(b, p * COLUMNS + half, k, depth, to + half, COLUMNS);
+    }
+}
+
+// Asks for the block of m at (i, k) a few cache lines at a time, so that it arrives during the tiles.
+struct Prefetch {
+  const float* run;
+  long runs, length, stride, share, at = 0;
+
+  Prefetch(Matrix m, long i, long k, long tiles) : run(m.data + i * m.row + k * m.inner) {
+    runs = std::min(ROWS, m.rows - i), length = std::min(DEPTH, m.depth - k), stride = m.row;
+    if (m.row == 1) std::swap(runs, length), stride = m.inner;
+    share = ceil_div(runs * ceil_div(length, 16), tiles);
+  }
+  void some() {
+    for (long n = 0; n < share && runs > 0; n++) {
+      __builtin_prefetch(run + at, 0, 2);
+      if ((at += 16) >= length) at = 0, run += stride, runs--;
+    }
+  }
+};
+
+void multiply(Matrix a, const float* packed, long n, const float* bias, const float* base, bool relu,
+              float* c) {
+  const long panels = ceil_div(n, COLUMNS), groups = ceil_div(panels, PANELS);
+  const long group_size = ceil_div(panels, groups), strips = ceil_div(a.rows, ROWS);
+#pragma omp parallel for collapse(2) if (a.rows * a.depth * n > 200000)
+  for (long group = 0; group < groups; group++)
+    for (long strip = 0; strip < strips; strip++)
+      for (long k = 0; k < a.depth; k += DEPTH) {
+        alignas(32) float rows[LINES * ROWS];
+        const long i = strip * ROWS, height = std::min(ROWS, a.rows - i);
+        const long depth = std::min(DEPTH, a.depth - k);
+        for (long r = 0; r < ceil_div(height, 6) * 6; r += 8)
+          pack_eight(a, i + r, k, depth, rows + r, ROWS);
+        const float *first = k ? nullptr : bias, *before = k ? c : base;
+        const bool last = k + depth == a.depth;
+        Prefetch next(a, last ? i + ROWS : i, last ? 0 : k + DEPTH, group_size * ROWS / 6);
+        const float floor = relu && last ? 0 : -INFINITY;
+        for (long p = group * group_size; p < std::min(panels, (group + 1) * group_size); p++) {
+          const float* panel = packed + (k / DEPTH * panels + p) * LINES * COLUMNS;
+          for (long r = 0, j = p * COLUMNS; r < height; r += 6) {
+            const long at = (i + r) * n + j;
+            const Output to{c + at, n, first ? first + j : ZEROS, before ? before + at : ZEROS,
+                            before ? n : 0, floor};
+            next.some();
+            if (r + 6 <= height && j + COLUMNS <= n)
+              tile(rows + r, panel, depth, to);
+            else
+              edge_tile(rows + r, panel, depth, to, std::min(6L, height - r), std::min(COLUMNS, n - j));
+          }
+        }
+      }
+}
+
+}  // namespace
+
+extern "C" {
+
+long matmul_packed_size(long n, long depth) {
+  return ceil_div(n, COLUMNS) * ceil_div(depth, DEPTH) * LINES * COLUMNS;
+}
+
+void matmul_pack(const float* b, long n, long depth, long row, long inner, float* to) {
+  pack({b, n, depth, row, inner}, to);
+}
+
+void matmul(const float* a, long m, long depth, long row, long inner, const float* packed, long n,
+            const float* bias, const float* base, long relu, float* c) {
+  multiply({a, m, depth, row, inner}, packed, n, bias, base, relu, c);
+}
+}
+#endif

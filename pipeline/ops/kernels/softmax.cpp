@@ -1,0 +1,61 @@
+// What is done to a row of logits: the training loss with its gradient, and the best words.
+#include "rows.h"
+
+extern "C" {
+
+// Replaces each row of logits by the gradient of its loss. The target distribution is `spread`
+// plus `confidence` on the label. Label 0 is padding.
+void cross_entropy(float* logits, long rows, long words, const long* labels, const float* spread,
+                   double confidence, float* losses) {
+#pragma omp parallel for
+  for (long r = 0; r < rows; r++) {
+    float* row = logits + r * words;
+    if (!labels[r]) {
+      std::fill_n(row, words, losses[r] = 0);
+      continue;
+    }
+    const float most = largest(row, words), right = row[labels[r]];
+    float sum = 0, smooth = 0;
+#pragma omp simd reduction(+ : sum, smooth)
+    for (long j = 0; j < words; j++) {
+      smooth += row[j] * spread[j];
+      sum += row[j] = exp_negative(row[j] - most);
+    }
+    losses[r] = most + std::log(sum) - smooth - confidence * right;
+    const float inverse = 1 / sum;
+#pragma omp simd
+    for (long j = 0; j < words; j++) row[j] = row[j] * inverse - spread[j];
+    row[labels[r]] -= confidence;
+  }
+}
+
+// The k likeliest words from `first` on, best first, and their log-probabilities among all words.
+void best_words(const float* logits, long rows, long words, long first, long k, float* scores, long* best) {
+  constexpr long RUN = 64;  // a run with nothing above the k-th best so far is passed over whole
+#pragma omp parallel for
+  for (long r = 0; r < rows; r++) {
+    const float* row = logits + r * words;
+    float* score = scores + r * k;
+    long* word = best + r * k;
+    std::fill_n(score, k, -INFINITY), std::fill_n(word, k, first);
+    for (long start = first; start < words; start += RUN) {
+      const long end = std::min(start + RUN, words);
+      const float bar = score[k - 1];
+      int above = 0;
+#pragma omp simd reduction(| : above)
+      for (long j = start; j < end; j++) above |= row[j] > bar;
+      for (long j = start; above && j < end; j++) {
+        if (!(row[j] > score[k - 1])) continue;
+        long at = k - 1;
+        for (; at && row[j] > score[at - 1]; at--) score[at] = score[at - 1], word[at] = word[at - 1];
+        score[at] = row[j], word[at] = j;
+      }
+    }
+    const float most = std::max(score[0], largest(row, first));
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (long j = 0; j < words; j++) sum += exp_negative(row[j] - most);
+    for (long i = 0; i < k; i++) score[i] -= most + std::log(sum);
+  }
+}
+}

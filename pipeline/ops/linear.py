@@ -1,0 +1,81 @@
+"""Affine maps, in int16 where that precision is on."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from . import native
+from .precision import in_int16
+
+
+class Int16Weight:
+    """A matrix [outputs, inputs], quantised and laid out once for any number of products."""
+
+    def __init__(self, weight: Tensor) -> None:
+        weight = _strided(weight)
+        self.outputs = len(weight)
+        self.packed = torch.empty(native.call("matmul_packed_size", *weight.shape))
+        native.call("matmul_pack", weight, *weight.shape, *weight.stride(), self.packed)
+
+    def __call__(
+        self, x: Tensor, bias: Tensor | None = None, base: Tensor | None = None, relu: bool = False
+    ) -> Tensor:
+        """x [rows, inputs] -> x W^T + bias + base, then ReLU if asked. `base` is overwritten."""
+        x = _strided(x)
+        out = torch.empty(len(x), self.outputs) if base is None else base
+        native.call(
+            "matmul", x, *x.shape, *x.stride(), self.packed, self.outputs, bias, base, relu, out
+        )
+        return out
+
+
+def _strided(matrix: Tensor) -> Tensor:
+    return matrix if 1 in matrix.stride() else matrix.contiguous()
+
+
+class _Int16Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
+        y = Int16Weight(weight)(x, bias, relu=relu)
+        ctx.save_for_backward(x, weight, y if relu else None)
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        x, weight, y = ctx.saved_tensors
+        if y is not None:
+            dy = torch.ops.aten.threshold_backward(dy, y, 0)
+        needs_x, needs_weight, needs_bias, _ = ctx.needs_input_grad
+        return (
+            Int16Weight(weight.T)(dy) if needs_x else None,
+            Int16Weight(x.T)(dy.T) if needs_weight else None,
+            dy.sum(0) if needs_bias else None,
+            None,
+        )
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
+    """x [rows, inputs] -> x W^T + bias, then ReLU if asked."""
+    if in_int16.get():
+        return _Int16Linear.apply(x, weight, bias, relu)
+    y = F.linear(x, weight, bias)
+    return y.relu_() if relu else y
+
+
+class Affine(nn.Linear):
+    def forward(self, input: Tensor, relu: bool = False) -> Tensor:
+        return linear(input, self.weight, self.bias, relu)
+
+
+class MLP(nn.Module):
+    """Affine, ReLU, affine."""
+
+    def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
+        super().__init__()
+        self.inner = Affine(inputs, hidden)
+        self.outer = Affine(hidden, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.outer(self.inner(x, relu=True))

@@ -1,0 +1,88 @@
+"""Which device to compute on, and in which number format its matrix products run."""
+
+import ctypes
+import gc
+import mmap
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+
+import torch
+
+from ..support.errors import InputError
+from . import native
+
+in_int16 = ContextVar("in_int16", default=False)
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise InputError(f"unknown device {name!r}; choose from auto, cpu, cuda")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("the device is set to cuda, but torch finds no GPU")
+    if name == "cpu" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
+
+
+def open_device(name: str = "auto") -> torch.device:
+    """Choose the device, and set the whole process up for many short steps on it."""
+    _tune_allocator()
+    gc.freeze()  # the collector need not walk torch's own objects again and again
+    torch.set_flush_denormal(True)
+    device = choose_device(name)
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+        torch.backends.cudnn.allow_tf32 = False  # fp32 means fp32
+    return device
+
+
+def has_int16(device: torch.device) -> bool:
+    return device.type == "cpu" and hasattr(native.library(), "matmul")
+
+
+def resolve(precision: str, device: torch.device) -> str:
+    """Turn `auto` into the fastest format that the device has instructions for."""
+    if precision == "int16" and not has_int16(device):
+        raise InputError("precision int16 needs a CPU with AVX2 and a C++ compiler; use auto")
+    if precision != "auto":
+        return precision
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
+    if torch.cpu._is_avx512_bf16_supported():
+        return "bf16"
+    widest_is_avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
+    return "int16" if widest_is_avx2 and has_int16(device) else "fp32"
+
+
+@contextmanager
+def computing_in(precision: str, device: torch.device) -> Iterator[None]:
+    """Run the matrix products inside in this format. Weights and sums stay in fp32."""
+    precision = resolve(precision, device)
+    token = in_int16.set(precision == "int16")
+    try:
+        # CUDA graphs cannot hold autocast's cached casts.
+        with torch.autocast(
+            device.type, torch.bfloat16, precision == "bf16", cache_enabled=device.type == "cpu"
+        ):
+            yield
+    finally:
+        in_int16.reset(token)
+
+
+@cache
+def _tune_allocator() -> None:
+    """Make glibc keep freed blocks, rather than fault them in again each step, and on huge pages."""
+    if platform.libc_ver()[0] != "glibc":
+        return
+    libc = ctypes.CDLL(None)
+    trim_threshold, mmap_max, heap = -1, -4, 2**30
+    libc.mallopt(trim_threshold, 2**31 - 1)
+    libc.mallopt(mmap_max, 0)
+    libc.valloc.restype = ctypes.c_void_p
+    block = ctypes.c_void_p(libc.valloc(ctypes.c_size_t(heap)))  # costs no memory until it is used
+    libc.madvise(block, ctypes.c_size_t(heap), mmap.MADV_HUGEPAGE)
+    libc.free(block)

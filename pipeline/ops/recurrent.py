@@ -1,0 +1,109 @@
+"""Recurrent layers over sentences of different lengths."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from . import native
+from .layout import Layout
+from .linear import Int16Weight, linear
+from .precision import in_int16
+
+
+class Recurrent(nn.Module):
+    """One LSTM or GRU layer. Its state is [parts, B, H]: h, and for an LSTM also c."""
+
+    def __init__(self, cell: str, inputs: int, width: int) -> None:
+        super().__init__()
+        self.rnn = (nn.LSTM if cell == "lstm" else nn.GRU)(inputs, width, batch_first=True)
+        self.parts = 2 if cell == "lstm" else 1
+
+    def initial(self, h: Tensor) -> Tensor:
+        """The state whose every part is h [B, H]."""
+        return h.float().expand(self.parts, -1, -1)
+
+    def forward(self, x: Tensor, layout: Layout, state: Tensor | None = None) -> Tensor:
+        """[N, inputs] -> [N, H]. Padding comes last, so it cannot reach a real position."""
+        if state is None:
+            state = self.initial(x.new_zeros(len(layout.lengths), self.rnn.hidden_size))
+        if not (in_int16.get() and self.parts == 2 and not layout.padded):
+            return layout.pack(self._run(layout.unpack(x), state)[0])
+        w_input, w_hidden, b_input, b_hidden = self.rnn.parameters()
+        # Rows by time step, longest sentence first: each step's rows are then a prefix of the last.
+        order = layout.lengths.argsort(descending=True, stable=True)
+        present = layout.mask[order].T
+        rows = (layout.starts[order] + torch.arange(len(present))[:, None])[present]
+        gates = linear(x.index_select(0, rows), w_input, b_input + b_hidden)
+        h = _Int16LSTM.apply(
+            gates, w_hidden, state[:, order], [n for n in present.sum(1).tolist() if n]
+        )
+        return h.index_select(0, rows.argsort())
+
+    def step(self, x: Tensor, state: Tensor) -> Tensor:
+        """The state after one more input x [B, inputs]."""
+        if self.parts == 1 or not native.handles(x):
+            return self._run(x[:, None], state)[1]
+        w_input, w_hidden, b_input, b_hidden = self.rnn.parameters()
+        gates = native.floats(linear(x, w_input, b_input) + linear(state[0], w_hidden, b_hidden))
+        new = torch.empty(state.shape)
+        native.call("lstm_cell", gates, native.floats(state[1]), *state.shape[1:], new[1], new[0])
+        return new
+
+    def _run(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        state = state.contiguous()
+        if self.parts == 1:
+            return self.rnn(x.float(), state)
+        out, parts = self.rnn(x.float(), (state[:1], state[1:]))
+        return out, torch.cat(parts).float()
+
+
+class Bidirectional(nn.Module):
+    """[N, inputs] -> [N, width], half of it from each direction."""
+
+    def __init__(self, cell: str, inputs: int, width: int) -> None:
+        super().__init__()
+        self.forwards = Recurrent(cell, inputs, width // 2)
+        self.backwards = Recurrent(cell, inputs, width // 2)
+
+    def forward(self, x: Tensor, layout: Layout) -> Tensor:
+        backwards = layout.reverse(self.backwards(layout.reverse(x), layout))
+        return torch.cat([self.forwards(x, layout), backwards], 1)
+
+
+class _Int16LSTM(torch.autograd.Function):
+    """The recurrence alone. `inputs` is x W^T + b by time step, with sizes[t] rows at step t."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, inputs: Tensor, weight: Tensor, state: Tensor, sizes: list[int]
+    ) -> Tensor:
+        width, recur = weight.shape[1], Int16Weight(weight)
+        gates, h, c = (
+            inputs.clone(),
+            torch.empty(len(inputs), width),
+            torch.empty(len(inputs), width),
+        )
+        hs, cs = [state[0].contiguous(), *h.split(sizes)], [state[1].contiguous(), *c.split(sizes)]
+        for t, step in enumerate(gates.split(sizes)):
+            recur(hs[t][: sizes[t]], base=step)
+            native.call("lstm_cell", step, cs[t], sizes[t], width, cs[t + 1], hs[t + 1])
+        ctx.save_for_backward(
+            weight, gates, torch.cat([hs[t][:n] for t, n in enumerate(sizes)]), *cs
+        )
+        ctx.sizes = sizes
+        return h
+
+    @staticmethod
+    def backward(ctx: Any, dout: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        weight, gates, h_before, *cs = ctx.saved_tensors
+        sizes, width, recur_back = ctx.sizes, weight.shape[1], Int16Weight(weight.T)
+        dgates, dstate = torch.empty_like(gates), torch.zeros(2, sizes[0], width)
+        steps = zip(sizes, gates.split(sizes), dgates.split(sizes), dout.split(sizes), strict=True)
+        for t, (n, step, dstep, dh) in reversed(list(enumerate(steps))):
+            dh = (dstate[0, :n] + dh).contiguous()
+            native.call(
+                "lstm_cell_backward", step, cs[t], cs[t + 1], n, width, dh, dstate[1], dstep
+            )
+            dstate[0, :n] = recur_back(dstep)
+        return dgates, Int16Weight(h_before.T)(dgates.T), dstate, None

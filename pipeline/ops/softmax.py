@@ -1,0 +1,137 @@
+"""The output layer: its training loss, and its best words. Label 0 is padding."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from . import native
+from .linear import Int16Weight, linear
+from .precision import in_int16
+
+CHUNK = 2**21  # logits held at a time on a CPU, so that they stay in its cache
+
+
+def cross_entropy(
+    hidden: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, smoothing: float
+) -> Tensor:
+    """The label-smoothed loss of softmax(hidden W^T + bias), summed over the N rows."""
+    if native.handles(hidden):
+        spread = torch.full([len(weight)], smoothing / len(weight))
+        return _CrossEntropy.apply(hidden.float(), weight, bias, labels, spread, 1.0 - smoothing)
+    logits = linear(hidden, weight, bias).float()
+    return F.cross_entropy(
+        logits, labels, ignore_index=0, reduction="sum", label_smoothing=smoothing
+    )
+
+
+def sampled_cross_entropy(
+    hidden: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    labels: Tensor,
+    smoothing: float,
+    chance: Tensor,
+) -> Tensor:
+    """An estimate of `cross_entropy` from part of the vocabulary, for CPUs.
+
+    The batch's own words always take part. Any other word j does with probability chance[j], and
+    then counts 1 / chance[j] times, so the softmax's denominator is right on average.
+    """
+    chance = chance.index_fill(0, labels, 1)
+    chance[0] = 1
+    drawn = torch.rand(len(chance)) < chance
+    words = drawn.nonzero().squeeze(1)
+    labels = (drawn.cumsum(0) - 1)[labels]
+    counts = 1 / chance[words]
+    spread = smoothing * counts / counts.sum()
+    weight = weight.index_select(0, words)
+    shift = counts.log() if bias is None else counts.log() + bias[words]
+    if native.handles(hidden):
+        loss = _CrossEntropy.apply(hidden.float(), weight, shift, labels, spread, 1.0 - smoothing)
+    else:
+        scores = linear(hidden, weight, shift).float().log_softmax(1)[labels != 0]
+        right = scores.gather(1, labels[labels != 0, None])
+        loss = -(1 - smoothing) * right.sum() - (scores * spread).sum()
+    return loss + labels.count_nonzero() * (spread * counts.log()).sum()
+
+
+def best_words(
+    hidden: Tensor, weight: Tensor, bias: Tensor | None, first: int, k: int
+) -> tuple[Tensor, Tensor]:
+    """Log-probabilities [R, k] and ids [R, k] of each row's likeliest words from `first` on."""
+    if not native.handles(hidden):
+        scores, words = linear(hidden, weight, bias).float().log_softmax(1)[:, first:].topk(k)
+        return scores, words + first
+    scores, words = torch.empty(len(hidden), k), torch.empty(len(hidden), k, dtype=torch.long)
+    project = _Product(weight)
+    for rows in _chunks(len(hidden), len(weight)):
+        logits = project(hidden[rows], bias)
+        native.call("best_words", logits, *logits.shape, first, k, scores[rows], words[rows])
+    return scores, words
+
+
+def _chunks(rows: int, words: int) -> list[slice]:
+    size = max(CHUNK // words // 48, 1) * 48
+    return [slice(start, start + size) for start in range(0, rows, size)]
+
+
+class _Product:
+    """x -> x W^T + bias in the current precision, with W converted once."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self.weight = weight.bfloat16() if torch.is_autocast_enabled("cpu") else weight
+        self.int16 = Int16Weight(weight) if in_int16.get() else None
+
+    def __call__(self, x: Tensor, bias: Tensor | None = None) -> Tensor:
+        return self.int16(x, bias) if self.int16 else F.linear(x, self.weight, bias).float()
+
+    def add_to(self, total: Tensor, x: Tensor) -> None:
+        if self.int16:
+            self.int16(x, base=total)
+        elif self.weight.dtype == total.dtype:
+            total.addmm_(x, self.weight.T)
+        else:
+            total += self(x)
+
+
+class _CrossEntropy(torch.autograd.Function):
+    """Finds the gradients with the loss, a chunk of rows at a time, and never holds all logits."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        hidden: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        labels: Tensor,
+        spread: Tensor,
+        confidence: float,
+    ) -> Tensor:
+        losses, dhidden = torch.empty(len(hidden)), torch.empty_like(hidden)
+        dweight = torch.zeros_like(weight)
+        dbias = torch.zeros(len(weight)) if ctx.needs_input_grad[2] else None
+        project, project_back = _Product(weight), _Product(weight.T)
+        for rows in _chunks(len(hidden), len(weight)):
+            logits = project(hidden[rows], bias)
+            native.call(
+                "cross_entropy",
+                logits,
+                *logits.shape,
+                labels[rows],
+                spread,
+                confidence,
+                losses[rows],
+            )
+            dhidden[rows] = project_back(logits)
+            _Product(hidden[rows].T).add_to(dweight, logits.T)
+            if dbias is not None:
+                dbias += logits.sum(0)
+        ctx.save_for_backward(dhidden, dweight, dbias)
+        return losses.sum()
+
+    @staticmethod
+    def backward(ctx: Any, dloss: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        gradients = (None if part is None else part * dloss for part in ctx.saved_tensors)
+        return *gradients, None, None, None

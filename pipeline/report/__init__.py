@@ -1,0 +1,1 @@
+"""The HTML report, and comparisons between experiments."""

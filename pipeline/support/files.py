@@ -1,0 +1,105 @@
+"""Reading text as users save it, and writing outputs whole or not at all."""
+
+import gzip
+import json
+import os
+import shutil
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+
+
+def decode(data: bytes, name: object) -> str:
+    """UTF-8 text in composed form, without a byte-order mark."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}, line {line}: not UTF-8; save the file as UTF-8") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{name}, line {line}: holds a zero byte; save the file as UTF-8 text")
+    return unicodedata.normalize("NFC", text)
+
+
+def split_lines(text: str, name: object) -> list[str]:
+    """Only a line feed ends a line. Any other white space becomes one plain space."""
+    if "\r" in text.rstrip() and "\n" not in text.rstrip():
+        raise InputError(f"{name}: lines end in CR alone; save the file with LF or CRLF")
+    lines = text.removesuffix("\n").split("\n") if text else []
+    return [" ".join(line.split()) for line in lines]
+
+
+def read_lines(path: Path) -> list[str]:
+    try:
+        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: damaged gzip file ({error})") from None
+    return split_lines(decode(data, path), path)
+
+
+def require_aligned(files: Mapping[Any, Sized]) -> None:
+    if len({len(lines) for lines in files.values()}) > 1:
+        counts = ", ".join(f"{name} has {len(lines)}" for name, lines in files.items())
+        raise InputError(f"these must have the same number of lines: {counts}")
+
+
+def write_text(path: Path, text: str) -> None:
+    with staged(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def parse_json(text: str | bytes, name: object) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise InputError(f"{name}: damaged JSON ({error})") from None
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(path.read_bytes(), path)
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"a": {"b": 1}} -> {"a.b": 1}"""
+    flat = {}
+    for key, value in settings.items():
+        flat |= (
+            flatten(value, f"{prefix}{key}.")
+            if isinstance(value, Mapping)
+            else {prefix + key: value}
+        )
+    return flat
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """A name to write a file or folder under. It takes the place of `path` once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield draft
+        if path.is_dir():
+            shutil.rmtree(path)
+        draft.replace(path)
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)  # a full disk is reported without one
+        raise
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        draft.unlink(missing_ok=True)

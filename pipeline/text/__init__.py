@@ -1,0 +1,1 @@
+"""From raw sentences to ids and back."""

@@ -1,0 +1,47 @@
+"""Tokens and their ids."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+PAD, UNK, EOS = 0, 1, 2  # EOS also starts every target sentence
+SPECIALS = ("<pad>", "<unk>", "</s>")  # the tokeniser escapes "<", so no text can spell these
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """One table for both languages. The `outputs` tokens that can be generated come first."""
+
+    tokens: tuple[str, ...]
+    outputs: int
+
+    @classmethod
+    def build(cls, sources: Iterable[str], targets: Iterable[str], min_count: int = 1) -> Self:
+        outputs = [*SPECIALS, *_by_frequency(targets, min_count)]
+        tokens = dict.fromkeys([*outputs, *_by_frequency(sources, min_count)])
+        return cls(tuple(tokens), len(outputs))
+
+    def all_outputs(self) -> Self:
+        """The same ids, for a model that also writes the source language."""
+        return type(self)(self.tokens, len(self.tokens))
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {token: i for i, token in enumerate(self.tokens)}
+
+    def encode(self, line: str) -> list[int]:
+        ids = self.ids
+        return [ids.get(token, UNK) for token in line.split()] + [EOS]
+
+    def encode_target(self, line: str) -> list[int]:
+        return [i if i < self.outputs else UNK for i in self.encode(line)]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return " ".join(self.tokens[i] for i in ids if i != EOS)
+
+
+def _by_frequency(lines: Iterable[str], min_count: int) -> list[str]:
+    counts = Counter(token for line in lines for token in line.split())
+    return [token for token, count in counts.most_common() if count >= min_count]

@@ -1,0 +1,171 @@
+"""The training loop: validation, selection, patience and resuming."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..config.schema import Run, SelectingPhase
+from ..data.batching import epoch_batches
+from ..data.pairs import Pairs
+from ..models.system import System
+from ..ops import distributed
+from ..ops.precision import computing_in
+from ..support.errors import InputError
+from ..support.files import staged
+from ..support.progress import progress
+from .schedule import learning_rate
+from .step import make_step
+
+Row = dict[str, float]
+CHECK_EVERY = 20  # updates between two looks at the losses, each of which waits for the device
+
+
+@dataclass
+class State:
+    """With the weights and the optimiser, all that a resumed run needs."""
+
+    update: int = 0
+    epoch: int = 1
+    position: int = 0  # batches done in this epoch
+    logged: list[list[float]] = field(default_factory=list)  # each update since the last validation
+    history: list[Row] = field(default_factory=list)  # each validation
+    best: dict[str, Tensor] = field(default_factory=dict)
+
+
+class Trainer:
+    """`groups` are rows of `pairs` that share each batch equally. `merit` picks the best validation."""
+
+    def __init__(
+        self,
+        system: System,
+        run: Run,
+        pairs: Pairs,
+        groups: list[np.ndarray],
+        validate: Callable[[System], Row],
+        checkpoint: Path,
+        report: Callable[[Row], None] = lambda row: None,
+        merit: Callable[[Row], float] = lambda row: row["bleu"],
+    ) -> None:
+        self.system, self.run, self.pairs, self.groups = system, run, pairs, groups
+        self.validate, self.checkpoint, self.report, self.merit = (
+            validate,
+            checkpoint,
+            report,
+            merit,
+        )
+        self.step = make_step(system, pairs, run)
+        self.state = State()
+        self.pending: list[Tensor] = []
+        self.saved_at = time.monotonic()
+
+    def train(self) -> dict[str, Any]:
+        """Leave the selected weights in the system, and return a summary of the run."""
+        if self.checkpoint.exists():
+            self._resume()
+        state, phase = self.state, self.run.phase
+        per_epoch = len(self._batches(1))
+        updates = math.ceil(phase.epochs * per_epoch)
+        while state.update < updates and not self._out_of_patience():
+            self.system.train()
+            batches = self._batches(state.epoch)
+            todo = batches[state.position :][: updates - state.update]
+            for rows in progress(todo, f"epoch {state.epoch}") if distributed.rank() == 0 else todo:
+                self._save_if_due()
+                state.update += 1
+                state.position += 1
+                rate = learning_rate(phase, state.update, updates, state.epoch, state.history)
+                self.pending.append(self.step(rows, state.update, rate))
+            if state.epoch % phase.validate_every == 0 or state.update == updates:
+                self._validate(min(state.epoch, phase.epochs))
+            state.epoch, state.position = state.epoch + 1, 0
+        if not state.history:
+            self._validate(0)
+        if state.best:
+            self.system.load_state_dict(state.best)
+        self.system.eval()
+        return {"selected": self._selected(), "history": state.history}
+
+    def _batches(self, epoch: int) -> list[np.ndarray]:
+        settings, rng = self.run.training, np.random.default_rng([self.run.seed, epoch])
+        return epoch_batches(self.pairs, self.groups, settings.batch_size, settings.batch_unit, rng)
+
+    def _selected(self) -> Row:
+        history = self.state.history
+        return (
+            max(history, key=self.merit)
+            if isinstance(self.run.phase, SelectingPhase)
+            else history[-1]
+        )
+
+    def _out_of_patience(self) -> bool:
+        history, phase = self.state.history, self.run.phase
+        if not history or not isinstance(phase, SelectingPhase):
+            return False
+        return len(history) - 1 - history.index(self._selected()) >= phase.patience
+
+    def _collect(self) -> None:
+        """Fetch the latest losses from the device, and stop at the first that is not finite."""
+        rows = torch.stack(self.pending).tolist() if self.pending else []
+        self.pending.clear()
+        for update, row in enumerate(rows, self.state.update - len(rows) + 1):
+            broken = [
+                n for n, value in zip(self.step.names, row, strict=True) if not math.isfinite(value)
+            ]
+            if broken:
+                term = next((name for name in broken if name != "loss"), "loss")
+                raise InputError(
+                    f"{self.run.system}: the {term} term is not finite at update {update}; "
+                    "lower the learning rate, or set training.clip"
+                )
+        self.state.logged += rows
+
+    def _validate(self, epoch: float) -> None:
+        self._collect()
+        state = self.state
+        with computing_in(self.step.precision, self.pairs.device):
+            scores = self.validate(self.system.eval())
+        row: Row = {"epoch": epoch, "update": state.update, **distributed.from_first(scores)}
+        if state.logged:
+            means = np.mean(state.logged, 0).tolist()
+            row |= {
+                f"train_{name}": mean for name, mean in zip(self.step.names, means, strict=True)
+            }
+        state.logged = []
+        state.history.append(row)
+        if self._selected() is row:
+            state.best = {name: value.clone() for name, value in self.system.state_dict().items()}
+        self.report(row)
+
+    def _save_if_due(self) -> None:
+        if not self.state.update or self.state.update % CHECK_EVERY:
+            return
+        self._collect()
+        if (
+            distributed.rank() == 0
+            and time.monotonic() - self.saved_at >= self.run.training.checkpoint_seconds
+        ):
+            saved = {
+                "state": vars(self.state),
+                "weights": self.system.state_dict(),
+                "optimizer": self.step.optimizer.inner.state_dict(),
+            }
+            with staged(self.checkpoint) as draft, draft.open("wb") as file:
+                torch.save(saved, file)
+            self.saved_at = time.monotonic()
+
+    def _resume(self) -> None:
+        saved = torch.load(self.checkpoint, self.pairs.device, weights_only=True)
+        self.state = State(**saved["state"])
+        self.system.load_state_dict(saved["weights"])
+        self.step.optimizer.inner.load_state_dict(saved["optimizer"])
+        if distributed.rank() == 0:
+            print(f"resuming after update {self.state.update}")
+        for row in self.state.history:
+            self.report(row)

@@ -1,0 +1,36 @@
+# A small Transformer with back-translation: three systems on Multi30k in an hour on two cores.
+# The reverse model learns both directions, so that every system can start from it.
+model:
+  backbone: transformer
+  width: 128
+  encoder_layers: 4
+  decoder_layers: 2
+  dropout: 0.1
+  heads: 4
+  feedforward: 256
+latent:
+  size: 32
+  hidden: 64
+  image_weight: 0.0005
+training:
+  batch_size: 2048
+reverse:
+  epochs: 11
+  lr: 0.005
+  warmup: 400
+  schedule: linear
+  sampled_words: 800
+  validate_every: 2
+backtranslate:
+  warm_start: true
+pretrain:
+  epochs: 1
+  lr: 0.0025
+  warmup: 100
+  schedule: linear
+  sampled_words: 800
+finetune:
+  epochs: 2
+  lr: 0.001
+  warmup: 40
+  schedule: linear

@@ -1,0 +1,16 @@
+"""Train one description model and seed."""
+
+from pipeline.support import paths
+from pipeline.training.describe import train_describer
+
+from . import planned_run, run_stage
+
+
+def main(model: str) -> None:
+    run = planned_run(f"describe/{model}")
+    assert run
+    train_describer(run, f"describe/{model}", paths.MODELS / model)
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,50 @@
+"""Score every system on every split, over its seeds and against the baseline."""
+
+from pathlib import Path
+
+from pipeline.config.params import load_params
+from pipeline.evaluation.curves import joined_curves
+from pipeline.evaluation.metrics import Scorer
+from pipeline.evaluation.results import evaluate_system, headline
+from pipeline.evaluation.significance import coverage_note
+from pipeline.support import paths
+from pipeline.support.files import staged, write_json
+
+from . import run_stage
+
+
+def main() -> None:
+    params = load_params()
+    resources = Path(params.evaluate.resources)
+    scorer = Scorer(params.evaluate.metrics, params.corpus.target, resources, resources)
+    results = {
+        split: {
+            system: result
+            for system in (*params.systems, *params.describe.variants)
+            if (result := evaluate_system(params, scorer, split, system))
+        }
+        for split in ("val", *params.corpus.tests)
+    }
+    note = coverage_note(len(params.seeds))
+    with staged(paths.METRICS) as metrics, staged(paths.EVALUATION) as details:
+        for split, systems in results.items():
+            for system, result in systems.items():
+                write_json(
+                    metrics / split / f"{system}.json",
+                    headline(result, system in params.describe.variants),
+                )
+        write_json(
+            details / "details.json",
+            {"signatures": scorer.signatures, "significance": note, "results": results},
+        )
+        rows = [
+            {"model": model} | row
+            for model, curve in joined_curves(params).items()
+            for row in curve
+        ]
+        write_json(details / "curves.json", rows)
+    print(f"scores are in {paths.METRICS}/; see them with `dvc metrics show`. {note}")
+
+
+if __name__ == "__main__":
+    run_stage(main)

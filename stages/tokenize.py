@@ -1,0 +1,47 @@
+"""Tokenise every split, drop unusable training pairs, and learn how words are capitalised."""
+
+from pipeline.config.params import load_params
+from pipeline.corpora.split import TRAINING_SPLITS, Split, part_of
+from pipeline.support import paths
+from pipeline.support.errors import InputError
+from pipeline.support.files import write_json, write_lines
+from pipeline.text.prepare import tokenize_split, usable_pairs
+from pipeline.text.truecase import Truecaser
+
+from . import run_stage
+
+
+def main() -> None:
+    corpus = load_params().corpus
+    filtered = {}
+    for name in (*TRAINING_SPLITS, *corpus.tests):
+        raw = Split.read(paths.CORPUS / part_of(name), name, corpus.languages)
+        if name in ("train", "mono"):
+            tokens, filtered[name] = usable_pairs(
+                raw, corpus.languages, corpus.max_length, name == "mono"
+            )
+            print(
+                f"{name}:",
+                ", ".join(
+                    f"{count} {what.replace('_', ' ')}" for what, count in filtered[name].items()
+                ),
+            )
+        else:
+            tokens = tokenize_split(raw, corpus.languages)
+        if name == "train":
+            if not len(tokens):
+                raise InputError(
+                    "no training pair is left: each has an empty side or is over corpus.max_length"
+                )
+            cases = {
+                corpus.source: Truecaser.learn(raw.source).forms,
+                corpus.target: Truecaser.learn(raw.target).forms,
+            }
+            write_json(paths.TOKENS / "training" / "truecase.json", cases)
+        tokens.write(paths.TOKENS / part_of(name), name, corpus.languages)
+    write_json(paths.TOKENS / "filtered.json", filtered)
+    write_lines(paths.TOKENS / "tests" / "splits.txt", corpus.tests)
+
+
+if __name__ == "__main__":
+    run_stage(main)
