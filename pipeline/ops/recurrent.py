@@ -51,11 +51,13 @@ class Recurrent(nn.Module):
         return new
 
     def _run(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        state = state.contiguous()
-        if self.parts == 1:
-            return self.rnn(x.float(), state)
-        out, parts = self.rnn(x.float(), (state[:1], state[1:]))
-        return out, torch.cat(parts).float()
+        """bf16 serves only oneDNN's LSTM. Autocast may give cuDNN fp16, whose gradients underflow."""
+        low = self.parts == 2 and x.is_cpu and torch.is_autocast_enabled("cpu")
+        dtype = torch.bfloat16 if low else torch.float32
+        x, state = x.to(dtype), state.to(dtype).contiguous()
+        with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=low):
+            out, last = self.rnn(x, state if self.parts == 1 else (state[:1], state[1:]))
+        return out.float(), (last if self.parts == 1 else torch.cat(last)).float()
 
 
 class Bidirectional(nn.Module):

@@ -1,0 +1,63 @@
+"""What the cases share: Multi30k prepared by the real stages, settings, and timing in turns."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+from pipeline.config.params import check, parse_yaml
+from pipeline.config.presets import compose
+from pipeline.config.schema import Params
+
+ROOT = Path(__file__).parents[1]
+ROUNDS = 3
+
+
+def settings(*arguments: str) -> Params:
+    return check(parse_yaml(compose(ROOT, arguments), "settings"), "settings")
+
+
+def make_workspace(folder: Path, *arguments: str) -> None:
+    shutil.copytree(ROOT / "inputs", folder / "inputs")
+    (folder / "params.yaml").write_text(compose(ROOT, arguments), "utf-8")
+
+
+def run_stage(folder: Path, *stage: str) -> dict[str, float]:
+    """The wall time and peak memory of a stage's process, start-up included."""
+    command = [sys.executable, "-m", f"stages.{stage[0]}", *stage[1:]]
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        command, cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT)}, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"the stage {stage[0]} failed")
+    return {
+        "seconds": round(time.perf_counter() - start, 1),
+        "megabytes": round(usage.ru_maxrss / 1024),
+    }
+
+
+def per_second(amount: float, work: Callable[[], object]) -> float:
+    """`work` must wait for the device before it returns."""
+    start = time.perf_counter()
+    work()
+    return amount / (time.perf_counter() - start)
+
+
+def in_turns(sides: dict[str, Callable[[], float]]) -> dict[str, float]:
+    """Each side's median rate. They take turns, so a slow spell of the machine hits them alike."""
+    rounds = [{name: measure() for name, measure in sides.items()} for _ in range(ROUNDS)]
+    return {name: round(median(rates[name] for rates in rounds), 1) for name in sides}
+
+
+def with_ratios(rates: dict[str, float]) -> dict[str, float]:
+    """ours -> ratio, ours_fp32 -> ratio_fp32, and so on."""
+    ours = (name for name in rates if name.startswith("ours"))
+    return rates | {
+        name.replace("ours", "ratio"): round(rates[name] / rates["peer"], 2) for name in ours
+    }

@@ -1,0 +1,43 @@
+"""Time and memory of the text stages on a tenth of Multi30k, and on all of it."""
+
+from pathlib import Path
+
+from pipeline.corpora.split import Split
+
+from .harness import make_workspace, run_stage
+
+STAGES = ("tokenize", "bpe", "train_reverse", "backtranslate", "pretrain nmt-1")
+# The sample's small model, and a fraction of an epoch, which grows with the corpus all the same.
+RECIPE = (
+    "folder",
+    "corpus.tests=[]",
+    "systems=[nmt]",
+    "model.width=64",
+    "model.feedforward=128",
+    "reverse.epochs=0.5",
+    "reverse.sampled_words=800",
+    "pretrain.epochs=0.05",
+)
+
+
+def scaling(corpus: Path, scratch: Path) -> dict[str, dict[str, float]]:
+    """For each stage, the large corpus's figures as multiples of the small one's."""
+    measured = []
+    for step in (10, 1):
+        folder, languages = scratch / f"every_{step}", ("en", "de")
+        for name in ("train", "val", "mono"):
+            split = Split.read(corpus, name, languages)
+            split.keep(range(0, len(split), step)).write(folder / "text", name, languages)
+        make_workspace(folder, *RECIPE, f"corpus.path={folder / 'text'}")
+        for stage in ("configure", "corpus"):
+            run_stage(folder, stage)
+        measured.append({stage: run_stage(folder, *stage.split()) for stage in STAGES})
+    small, large = measured
+    return {
+        stage: large[stage]
+        | {
+            f"{what}_growth": round(large[stage][what] / small[stage][what], 1)
+            for what in small[stage]
+        }
+        for stage in STAGES
+    }

@@ -1,0 +1,104 @@
+"""Runs every benchmark and writes speed.json: python -m benchmarks.speed MULTI30K IMAGES"""
+
+import os
+import platform
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from pipeline import fairseq
+from pipeline.ops.precision import open_device
+from pipeline.support import paths
+from pipeline.support.errors import reporting_errors
+from pipeline.support.files import read_lines, write_json
+
+from .decoding import Decoding
+from .features import features
+from .harness import make_workspace, run_stage
+from .scaling import scaling
+from .training import LSTM, TINY, Training, matrix_rates
+
+# The model that every side decodes: the quick recipe's reverse model, which translates both ways.
+RECIPE = (
+    "multi30k",
+    "quick",
+    "systems=[nmt]",
+    "corpus.tests=[test_2016_flickr]",
+    "reverse.epochs=2",
+    "reverse.warmup=200",
+)
+GREEDY_SHARE = 10  # every tenth caption of the back-translation job
+
+
+def hardware() -> dict[str, Any]:
+    device, cpuinfo = open_device(), Path("/proc/cpuinfo")
+    names = (
+        [line.split(": ")[1] for line in read_lines(cpuinfo) if line.startswith("model name")]
+        if cpuinfo.exists()
+        else []
+    )
+    return {
+        "cpu": names[0] if names else platform.processor(),
+        "instructions": torch.backends.cpu.get_cpu_capability(),
+        "cpu_has_bf16": torch.cpu._is_avx512_bf16_supported(),
+        "threads": torch.get_num_threads(),
+        "gpu": torch.cuda.get_device_name() if device.type == "cuda" else None,
+        "matrix_gflops": matrix_rates(device),
+        "versions": {name: version(name) for name in ("torch", "ctranslate2")},
+    }
+
+
+def measure(multi30k: Path, images: Path, scratch: Path) -> Iterator[tuple[str, Any]]:
+    yield "hardware", hardware()
+    make_workspace(scratch, *RECIPE, f"corpus.path={multi30k}")
+    seconds = {
+        stage: run_stage(scratch, stage)["seconds"]
+        for stage in ("configure", "corpus", "tokenize", "bpe")
+    }
+    yield "tokenize_and_bpe_seconds", round(seconds["tokenize"] + seconds["bpe"], 1)
+
+    fairseq.binarise(scratch / paths.BPE, "en", "de", scratch / "binarised")
+    training = Training(scratch / paths.BPE, scratch / "binarised")
+    yield "train_transformer", training.against_fairseq(TINY)
+    yield "train_lstm", training.against_fairseq(LSTM)
+    yield (
+        "step_cost_over_nmt",
+        {"transformer": training.latent_cost(TINY), "lstm": training.latent_cost(LSTM)},
+    )
+
+    run_stage(scratch, "train_reverse")
+    decoding = Decoding(scratch / paths.REVERSE, scratch)
+    test = read_lines(scratch / paths.TOKENS / "tests" / "test_2016_flickr.en")
+    yield "decoded_model_validation_bleu", round(decoding.model.summary["selected"]["bleu"], 1)
+    yield "decode_beam", decoding.beam(list(map(decoding.model.segmenters[0], test)))
+    yield (
+        "decode_greedy",
+        decoding.greedy(read_lines(scratch / paths.BPE / "mono.de")[::GREEDY_SHARE]),
+    )
+    yield "features", features(images, scratch)
+    yield "ten_times_the_corpus", scaling(scratch / paths.CORPUS / "training", scratch)
+
+
+def main(multi30k: str, images: str) -> None:
+    fairseq.program("train")
+    os.environ["OMP_NUM_THREADS"] = str(torch.get_num_threads())  # the peers get as many as we do
+    start, results = time.monotonic(), {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, result in measure(Path(multi30k).resolve(), Path(images), Path(scratch)):
+            print(f"[{time.monotonic() - start:.0f} s] {name}: {result}", flush=True)
+            results[name] = result
+    write_json(
+        Path(__file__).with_suffix(".json"),
+        results | {"minutes": round((time.monotonic() - start) / 60, 1)},
+    )
+
+
+if __name__ == "__main__":
+    with reporting_errors():
+        main(*sys.argv[1:])

@@ -1,0 +1,121 @@
+"""Settings, presets, and what the first stage refuses."""
+
+import pytest
+
+from pipeline.config.params import load_params
+from pipeline.config.presets import compose, write_params
+from pipeline.config.runs import plan
+from pipeline.support.errors import InputError
+from pipeline.support.files import flatten
+
+from .helpers import ROOT, make_workspace, run_stages, settings
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("kl_free_bit=4", "unknown key 'kl_free_bit'; did you mean kl_free_bits?"),
+        ("finetune.epoch=4", "finetune: unknown key 'epoch'; did you mean epochs?"),
+        ("decode.beam=0", "decode.beam: should be greater than or equal to 1, not 0"),
+        ("decode.beam=true", "decode.beam: should be a valid integer"),
+        ("finetune.lr=0,003", "finetune.lr: should be a valid number, not '0,003'"),
+        ("finetune.lr=.nan", "finetune.lr: should be a finite number"),
+        ("systems=[nmt,vmmtc]", "systems: unknown name 'vmmtc'; did you mean vmmt_c?"),
+        ("seeds=[1,1]", "seeds: lists an item twice"),
+        ("model.heads=5", "model.heads (5) must divide model.width (64); try 4"),
+        ("corpus.tests=[../x]", "corpus.tests: String should match"),
+        ("quik", "unknown preset 'quik'; did you mean quick?"),
+    ],
+)
+def test_bad_settings_are_named(change, message):
+    with pytest.raises(InputError) as error:
+        settings(change)
+    assert message in str(error.value)
+
+
+def test_params_as_dvc_and_windows_save_them(tmp_path):
+    text = compose(ROOT, []).replace("lr: 0.003", "lr: 1e-05").replace("\n", "\r\n")
+    (tmp_path / "params.yaml").write_bytes(text.encode("utf-8-sig"))
+    assert load_params(tmp_path / "params.yaml").finetune.lr == 0.00001
+    (tmp_path / "params.yaml").write_text("seeds: [1]\nseeds: [2]\n")
+    with pytest.raises(InputError, match=r"params.yaml, line 2: .*duplicate"):
+        load_params(tmp_path / "params.yaml")
+
+
+def test_the_committed_params_are_the_defaults():
+    assert load_params(ROOT / "params.yaml") == settings("sample") == settings()
+
+
+@pytest.mark.parametrize("name", [path.stem for path in (ROOT / "presets").glob("*.yaml")])
+def test_every_preset_is_valid_and_keeps_the_comments(name):
+    assert plan(settings(name))
+    assert "# floor on the batch's mean KL" in compose(ROOT, [name])
+
+
+def test_presets_start_from_the_defaults_and_outside_paths_become_absolute(tmp_path):
+    folder = make_workspace(tmp_path / "x", "paper_bt", "kl_free_bits=4")
+    assert load_params(folder / "params.yaml").model.backbone == "lstm"
+    write_params(folder, ["multi30k", "corpus.path=../text: 1", "corpus.images=./photos"])
+    params = load_params(folder / "params.yaml")
+    assert (params.kl_free_bits, params.corpus.path, params.corpus.images) == (
+        0,
+        str(tmp_path / "text: 1"),
+        "photos",
+    )
+    with pytest.raises(InputError):
+        write_params(folder, ["decode.beam=0"])
+    assert load_params(folder / "params.yaml") == params
+
+
+@pytest.mark.parametrize(
+    ("change", "touched"),
+    [
+        (
+            "kl_free_bits=4",
+            {f"{p}/{s}-1" for p in ("pretrain", "finetune") for s in ("vmmt_f", "vmmt_c")},
+        ),
+        ("pretrain.epochs=5", {"pretrain/nmt-1", "pretrain/vmmt_f-1", "pretrain/vmmt_c-1"}),
+        ("corpus.tests=[]", set()),
+        ("decode.beam=2", set()),
+        ("imagination.weight=0.1", set()),
+    ],
+)
+def test_a_setting_touches_only_the_runs_that_read_it(change, touched):
+    before, after = plan(settings()), plan(settings(change))
+    assert {name for name in before if before[name] != after[name]} == touched
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["width=8", "cell=gru", "dropout=0.1", "min_count=1", "optimizer=sgd", "lr=1", "batch_size=1"],
+)
+def test_each_description_setting_reaches_its_runs(key):
+    before, after = (
+        flatten(plan(settings("describe", *more))["describe/mlm-1"].model_dump())
+        for more in ([], [f"describe.{key}"])
+    )
+    assert sum(before[name] != after[name] for name in before) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["multi30k"], r"vmmt_f needs images.*docs/multi30k.md"),
+        (["multi30k", "corpus.target=fr"], "no monolingual captions in fr"),
+        (["multi30k", "corpus.target=cs", "pretrain.epochs=0"], "test_2017_flickr has no cs"),
+        (["multi30k", "corpus.tests=[test_2016]"], "did you mean test_2016_flickr"),
+        (["multi30k", "corpus.path=plots"], "has no data/task1/raw/train.en.gz"),
+        (["folder", "corpus.path=nowhere"], "corpus.path: nowhere is not a folder"),
+        (["folder", "corpus.path=plots"], "plots has no train.en"),
+        (["folder", "corpus.source=xx"], "corpus.source: the tokeniser does not know xx"),
+        (["backtranslate.engine=fairseq"], "run `make fairseq`"),
+        (["evaluate.metrics=[meteor]"], "METEOR needs Java"),
+    ],
+)
+def test_the_first_stage_names_what_is_missing(tmp_path, monkeypatch, arguments, message):
+    folder = make_workspace(tmp_path / "x", *arguments)
+    monkeypatch.setenv("VMMT_FAIRSEQ", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match=message):
+        run_stages(folder, "configure")
+    assert not (folder / "runs").exists()

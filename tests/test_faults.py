@@ -1,0 +1,154 @@
+"""Kills, Ctrl-C and a full disk lose nothing, and leave nothing half written."""
+
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from pipeline.config.presets import write_params
+from pipeline.decoding import backtranslate
+from pipeline.training.step import Step
+
+from .helpers import TINY, contents, make_workspace, run_stages, stage_commands
+
+SETTINGS = [*TINY, "systems=[vmmt_c]", "training.batch_size=30", "training.checkpoint_seconds=0"]
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = make_workspace(tmp_path_factory.mktemp("faults") / "x", *SETTINGS)
+    run_stages(folder)
+    return folder
+
+
+@pytest.fixture
+def copy(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "copy")
+
+
+def start(folder, command, **options):
+    name, *arguments = command.split()
+    return subprocess.Popen(
+        [sys.executable, "-m", f"stages.{name}", *arguments],
+        cwd=folder,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+
+
+def outputs(folder):
+    """All but the logs of the curves, and drafts, which DVC ignores."""
+    files = {
+        path: data
+        for part in ("data", "runs", "metrics", "report")
+        for path, data in ((part / p, d) for p, d in contents(folder / part).items())
+    }
+    return {
+        path: data
+        for path, data in files.items()
+        if "curves" not in path.parts and ".partial" not in str(path)
+    }
+
+
+def test_every_stage_killed_at_a_random_moment_ends_with_the_same_files(finished, tmp_path):
+    folder, rng, whole = (
+        make_workspace(tmp_path / "x", *SETTINGS),
+        random.Random(0),
+        outputs(finished),
+    )
+    for command in stage_commands(folder):
+        before = set(folder.rglob("*"))
+        with start(folder, command) as process:
+            while process.poll() is None and not [
+                p for p in set(folder.rglob("*")) - before if "__pycache__" not in p.parts
+            ]:
+                time.sleep(0.005)  # until it has begun to write
+            time.sleep(rng.random() ** 3 * 0.5)
+            process.kill()
+        assert all(
+            whole[path] == data
+            for path, data in outputs(folder).items()
+            if "photos" not in path.parts
+        )
+        run_stages(folder, command)
+    assert outputs(folder) == whole
+
+
+def test_ctrl_c_ends_quietly_and_training_resumes(finished, copy, capsys):
+    shutil.rmtree(copy / "runs/models")
+    with start(copy, "finetune vmmt_c-1") as process:
+        while (
+            process.poll() is None
+            and not (copy / ".resume/finetune/vmmt_c-1/checkpoint.pt").exists()
+        ):
+            time.sleep(0.001)
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == ("interrupted\n", 130)
+    assert not (copy / "runs/models/vmmt_c-1").exists()
+    run_stages(copy, "finetune vmmt_c-1")
+    assert "resuming after update" in capsys.readouterr().out
+    assert outputs(copy) == outputs(finished)
+    assert not contents(copy / ".resume")
+
+
+@pytest.mark.parametrize("command", ["corpus", "features training", "finetune vmmt_c-1", "report"])
+def test_a_full_disk_is_reported_and_spoils_nothing(finished, copy, command):
+    def limit():  # writes past this size fail, as they do on a full disk
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    with start(copy, command, preexec_fn=limit) as process:
+        error = process.stderr.read()
+    assert process.returncode == 1
+    assert error.splitlines()[-1].startswith("error: [Errno 27] File too large: '")
+    assert "Traceback" not in error
+    assert not list(copy.rglob("*.partial"))
+    assert outputs(copy) == outputs(finished)
+
+
+@pytest.mark.parametrize("change", ["phase.lr", "the data"])
+def test_after_a_change_an_interrupted_run_starts_clean_and_says_why(
+    copy, monkeypatch, capsys, change
+):
+    call = Step.__call__
+
+    def mortal(self, rows, update, rate):
+        if update == 25:
+            raise KeyboardInterrupt
+        return call(self, rows, update, rate)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Step, "__call__", mortal)
+        run_stages(copy, "finetune vmmt_c-1")
+    if change == "the data":
+        shutil.copy(copy / "data/bpe/val.en", copy / "data/bpe/val.de")
+    else:
+        write_params(copy, [*SETTINGS, "finetune.lr=0.001"])
+    run_stages(copy, "configure", "finetune vmmt_c-1")
+    out = capsys.readouterr().out
+    assert f"starting clean: {change} changed" in out
+    assert "resuming" not in out
+
+
+def test_back_translation_resumes(finished, copy, monkeypatch):
+    search, sizes = backtranslate.search, []
+
+    def mortal(system, pairs, *arguments, **options):
+        sizes.append(len(pairs))
+        if len(sizes) == 2:
+            raise KeyboardInterrupt
+        return search(system, pairs, *arguments, **options)
+
+    monkeypatch.setattr(backtranslate, "CHUNK", 30)
+    monkeypatch.setattr(backtranslate, "search", mortal)
+    with pytest.raises(KeyboardInterrupt):
+        run_stages(copy, "backtranslate")
+    run_stages(copy, "backtranslate")
+    assert sizes == [30, sizes[1], sizes[1]]
+    assert outputs(copy) == outputs(finished)

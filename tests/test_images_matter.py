@@ -1,0 +1,108 @@
+"""On the sample, the picture helps where it should, and only the right picture does.
+
+The features here are silhouettes and colours taken from the pixels, which need no download.
+"""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pipeline.config.presets import write_params
+from pipeline.corpora.scenes import AMBIGUOUS
+from pipeline.support.files import read_json, read_lines
+from pipeline.vision.store import FeatureFile
+
+from .helpers import make_workspace, run_stages
+
+BASE = [
+    *("sample.pictures=500", "sample.pairs=3", "sample.held_out=100", "corpus.tests=[]"),
+    *(
+        "model.width=48",
+        "model.heads=3",
+        "model.encoder_layers=1",
+        "model.decoder_layers=1",
+        "model.dropout=0",
+    ),
+    *(
+        "pretrain.epochs=0",
+        "finetune.epochs=7",
+        "finetune.lr=0.01",
+        "finetune.validate_every=9",
+        "decode.beam=1",
+    ),
+]
+
+
+def pixel_features(path):
+    pixels = np.asarray(Image.open(path)).astype(float)
+    silhouette = (pixels != pixels[0, 0]).any(2)[65:225, 24:184].reshape(8, 20, 8, 20).mean((1, 3))
+    return np.concatenate([silhouette.ravel(), pixels[0, 0] / 255, pixels[125, 104] / 255])
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    folder = make_workspace(tmp_path_factory.mktemp("images") / "x", *BASE)
+    run_stages(folder, "corpus", "tokenize", "bpe")
+    photos = sorted((folder / "data/corpus/photos").iterdir())
+    matrix = np.stack([pixel_features(photo) for photo in photos]).astype(np.float16)
+    FeatureFile([photo.name for photo in photos], matrix, {}).save(
+        folder / "data/features/training.h5"
+    )
+    return folder
+
+
+def train(folder, system, *arguments):
+    write_params(folder, [*BASE, f"systems=[{system}]", *arguments])
+    run_stages(folder, "configure", f"finetune {system}-1", f"translate {system}-1")
+    return read_json(folder / f"runs/translations/{system}-1/figures.json")["selected"]
+
+
+def sense_accuracy(folder, output):
+    """Of the translations that give either sense of an ambiguous word, the share with the right one."""
+    right = []
+    for line, reference in zip(
+        read_lines(folder / "runs/translations" / output),
+        read_lines(folder / "data/tokens/training/val.de"),
+        strict=True,
+    ):
+        for thing in (thing for thing in AMBIGUOUS if thing.german.lower() in reference.split()):
+            senses = {other.german.lower() for other in AMBIGUOUS if other.english == thing.english}
+            right.append(senses & set(line.split()) == {thing.german.lower()})
+    assert len(right) > 150
+    return np.mean(right)
+
+
+def test_gated_needs_the_right_picture_for_ambiguous_words(workspace):
+    assert 0 < train(workspace, "gated")["gate"] < 1
+    assert sense_accuracy(workspace, "gated-1/val.txt") > 0.9
+    assert sense_accuracy(workspace, "gated-1/val.wrong_image.txt") < 0.65
+
+
+def test_lm_mlm_needs_the_right_picture_for_ambiguous_words(workspace):
+    recipe = (
+        "describe.width=64",
+        "describe.dropout=0.1",
+        "describe.lr=0.01",
+        "describe.batch_size=30",
+        "describe.epochs=8",
+    )
+    write_params(workspace, [*BASE, "systems=[]", "describe.variants=[lm_mlm]", *recipe])
+    run_stages(
+        workspace, "configure", "describe_source 1", "describe lm_mlm-1", "translate lm_mlm-1"
+    )
+    assert sense_accuracy(workspace, "lm_mlm-1/val.txt") > 0.85
+    assert sense_accuracy(workspace, "lm_mlm-1/val.wrong_image.txt") < 0.65
+
+
+@pytest.mark.parametrize("system", ["vmmt_f", "vmmt_c"])
+@pytest.mark.parametrize("control", ["none", "shuffle"])
+def test_z_predicts_the_image_unless_the_images_are_shuffled(workspace, system, control):
+    figures = train(workspace, system, "latent.image_weight=1", f"features.control={control}")
+    gain = figures["image_loss_of_mean"] - figures["image_loss"]
+    assert gain > 3 if control == "none" else gain < 0.5
+
+
+def test_imagination_ranks_the_right_image_far_above_chance(workspace):
+    figures = train(workspace, "imagination", "imagination.weight=0.9")
+    assert figures["ranked_images"] == 100
+    assert figures["median_rank"] <= 10  # chance is 50

@@ -1,0 +1,215 @@
+"""Each fast operation against its plain version."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.ops import native
+from pipeline.ops.attention import attention_step, cross_attention, self_attention
+from pipeline.ops.layout import Layout
+from pipeline.ops.linear import Int16Weight, linear
+from pipeline.ops.precision import computing_in, resolve
+from pipeline.ops.recurrent import Bidirectional, Recurrent
+from pipeline.ops.residual import AddNorm, Dropout
+from pipeline.ops.softmax import best_words, cross_entropy, sampled_cross_entropy
+from pipeline.training.step import word_chance
+
+from .helpers import (
+    BACKBONES,
+    CPU,
+    gradients,
+    needs_int16,
+    needs_kernels,
+    plain_torch,
+    random_pairs,
+    small_run,
+    small_system,
+    terms,
+    whole,
+)
+
+LENGTHS = st.lists(st.integers(1, 20), min_size=1, max_size=6)
+
+
+def layout_of(lengths, padded=False):
+    return Layout(torch.tensor(lengths), max(lengths), padded)
+
+
+def leaf(*shape):
+    return torch.randn(*shape, requires_grad=True)
+
+
+def with_gradients(function, inputs):
+    torch.manual_seed(5)
+    out = function()
+    torch.manual_seed(6)
+    return [out, *torch.autograd.grad((out * torch.randn(out.shape)).sum(), inputs)]
+
+
+def assert_same_as_plain(function, *inputs):
+    fast = with_gradients(function, inputs)
+    with plain_torch():
+        torch.testing.assert_close(fast, with_gradients(function, inputs), rtol=1e-3, atol=1e-4)
+
+
+def assert_near(ours, exact, tolerance):
+    for a, b in zip(ours, exact, strict=True):
+        assert (a - b).norm() <= tolerance * b.norm() + 1e-6
+
+
+@needs_kernels
+@given(LENGTHS, st.sampled_from([8, 16, 32, 64]), st.booleans())
+def test_self_attention(lengths, head, causal):
+    qkv = leaf(sum(lengths), 6 * head)
+    assert_same_as_plain(lambda: self_attention(qkv, layout_of(lengths), 2, causal), qkv)
+
+
+@needs_kernels
+@given(LENGTHS)
+def test_cross_attention_and_its_single_step(lengths):
+    target, source = layout_of(lengths), layout_of(lengths[::-1])
+    q, kv = leaf(sum(lengths), 32), leaf(sum(lengths), 64)
+    assert_same_as_plain(lambda: cross_attention(q, kv, target, source, 2), q, kv)
+    step = attention_step(
+        q[target.starts], kv, source.unpack(torch.arange(len(kv))), source.lengths, 2
+    )
+    torch.testing.assert_close(step, cross_attention(q, kv, target, source, 2)[target.starts])
+
+
+@needs_kernels
+@given(st.integers(1, 70), st.integers(6, 50))
+def test_add_norm(rows, width):
+    torch.manual_seed(0)
+    norm, x, update = AddNorm(width, 0), leaf(rows, width), leaf(rows, width)
+    torch.nn.init.normal_(norm.weight)
+    assert_same_as_plain(lambda: torch.cat(norm(x, update)), x, update, norm.weight, norm.bias)
+
+
+@pytest.mark.parametrize(
+    "drop", [Dropout(0.3), lambda x: AddNorm(500, 0.3)(torch.zeros_like(x), x)[0]]
+)
+def test_dropout_is_unbiased_independent_and_has_its_mask_as_gradient(drop):
+    torch.manual_seed(0)
+    x = torch.ones(400, 500, requires_grad=True)
+    y, other = drop(x), drop(x)
+    assert y.unique().tolist() == pytest.approx([0, 1 / 0.7])
+    assert y.mean().item() == pytest.approx(1, abs=0.005)
+    neighbours = torch.stack([y, other, y.roll(1, 0), y.roll(1, 1)]).flatten(1)
+    assert (neighbours.corrcoef() - torch.eye(4)).abs().max() < 0.01
+    assert torch.equal(torch.autograd.grad(y.sum(), x)[0], y)
+
+
+@pytest.mark.parametrize(("rows", "words"), [(1, 5), (33, 71), (700, 7001)])
+def test_cross_entropy_equals_torchs(rows, words):
+    torch.manual_seed(0)
+    hidden, weight, bias = inputs = leaf(rows, 8), leaf(words, 8), leaf(words)
+    labels = torch.randint(words, (rows,))
+    labels[1::5] = 0
+    reference = with_gradients(
+        lambda: F.cross_entropy(
+            hidden @ weight.T + bias, labels, ignore_index=0, reduction="sum", label_smoothing=0.1
+        ),
+        inputs,
+    )
+    assert_near(
+        with_gradients(lambda: cross_entropy(*inputs, labels, 0.1), inputs), reference, 1e-4
+    )
+
+
+def test_sampled_loss_is_exact_with_all_words_and_close_with_a_fifth():
+    torch.manual_seed(0)
+    inputs = leaf(40, 8), (0.3 * torch.randn(1000, 8)).requires_grad_(), leaf(1000)
+    labels = torch.randint(50, (40,))
+    exact = with_gradients(lambda: cross_entropy(*inputs, labels, 0.1), inputs)
+    assert_near(
+        with_gradients(
+            lambda: sampled_cross_entropy(*inputs, labels, 0.1, torch.ones(1000)), inputs
+        ),
+        exact,
+        1e-4,
+    )
+    chance = word_chance(labels, 1000, 200)
+    assert chance.sum().item() == pytest.approx(200, rel=0.01)
+    assert_same_as_plain(lambda: sampled_cross_entropy(*inputs, labels, 0.1, chance), *inputs)
+    estimates = torch.stack(
+        [sampled_cross_entropy(*inputs, labels, 0.1, chance) for _ in range(200)]
+    )
+    assert estimates.std() > 0
+    assert estimates.mean().item() == pytest.approx(exact[0].item(), rel=0.01)
+
+
+@given(st.integers(8, 300), st.integers(1, 6))
+def test_best_words_equal_a_sorted_log_softmax(words, k):
+    torch.manual_seed(words)
+    hidden, weight, bias = torch.randn(7, 8), torch.randn(words, 8), torch.randn(words)
+    scores, best = (hidden @ weight.T + bias).log_softmax(1)[:, 2:].topk(k)
+    torch.testing.assert_close(best_words(hidden, weight, bias, 2, k), (scores, best + 2))
+
+
+@needs_int16
+@given(st.integers(1, 60), st.integers(2, 600), st.integers(2, 600))
+def test_int16_linear_at_any_size(rows, inputs, outputs):
+    torch.manual_seed(0)
+    tensors = leaf(rows, inputs), leaf(outputs, inputs), leaf(outputs)
+    with computing_in("int16", CPU):
+        fast = with_gradients(lambda: linear(*tensors), tensors)
+    assert_near(fast, with_gradients(lambda: F.linear(*tensors), tensors), 2e-3)
+
+
+@needs_int16
+def test_int16_cannot_overflow_mix_rows_or_hide_a_nan():
+    weight, x = Int16Weight(torch.ones(20, 1000)), torch.ones(4, 1000)
+    x[1], x[2], x[3, 7] = -1e20, 1e-12, torch.nan
+    torch.testing.assert_close(
+        weight(x)[:3, 0], torch.tensor([1e3, -1e23, 1e-9]), rtol=1e-5, atol=0
+    )
+    assert weight(x, relu=True)[3].isnan().all()
+    assert not weight(x, relu=True)[1].any()
+
+
+@needs_int16
+@given(LENGTHS)
+def test_int16_lstm(lengths):
+    torch.manual_seed(0)
+    layer, x, state = Recurrent("lstm", 10, 12), leaf(sum(lengths), 10), leaf(2, len(lengths), 12)
+    inputs = x, state, *layer.parameters()
+    with computing_in("int16", CPU):
+        fast = with_gradients(lambda: layer(x, layout_of(lengths), state), inputs)
+    assert_near(fast, with_gradients(lambda: layer(x, layout_of(lengths), state), inputs), 3e-3)
+
+
+@pytest.mark.parametrize("padded", [False, True])
+def test_bidirectional_layer_equals_torchs_on_each_sentence_alone(padded):
+    layer, reference = Bidirectional("lstm", 5, 8), torch.nn.LSTM(5, 4, bidirectional=True)
+    for theirs, ours in zip(reference.parameters(), layer.parameters(), strict=True):
+        theirs.data = ours.data
+    layout, x = layout_of([3, 7, 1], padded), torch.randn(3, 7, 5)
+    out = layout.unpack(layer(layout.pack(x), layout))
+    for i, length in enumerate(layout.lengths):
+        torch.testing.assert_close(out[i, :length], reference(x[i, :length])[0])
+
+
+@pytest.mark.parametrize("backbone", ["transformer", "lstm"])
+@pytest.mark.parametrize("precision", ["bf16", pytest.param("int16", marks=needs_int16)])
+def test_low_precision_gives_nearly_the_same_gradient(backbone, precision):
+    system, batch = small_system(small_run("vmmt_c", *BACKBONES[backbone])), whole(random_pairs(30))
+
+    def gradient(precision):
+        with computing_in(precision, CPU):
+            loss = terms(system, batch, 0.1)["loss"]
+        return torch.cat([g.flatten() for g in gradients(system, loss).values()])
+
+    low, exact = gradient(precision), gradient("fp32")
+    assert not torch.equal(low, exact)
+    assert torch.cosine_similarity(low, exact, 0) > (0.99 if precision == "bf16" else 0.9995)
+
+
+def test_without_a_compiler_there_is_a_note_and_the_plain_path(monkeypatch, capsys):
+    monkeypatch.delenv("VMMT_KERNELS", raising=False)
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert native.library.__wrapped__() is None
+    assert "using plain torch" in capsys.readouterr().err
+    with plain_torch():
+        assert resolve("auto", CPU) in ("fp32", "bf16")

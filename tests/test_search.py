@@ -1,0 +1,112 @@
+"""Invariants of decoding."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+
+from pipeline.config.runs import describe_run
+from pipeline.data.pairs import Pairs
+from pipeline.decoding.search import beam_search, greedy_search, rescore, search
+from pipeline.models.systems import build
+from pipeline.text.vocabulary import EOS, SPECIALS, Vocabulary
+from pipeline.training.step import Step
+
+from .helpers import (
+    BACKBONES,
+    CPU,
+    plain_torch,
+    random_pairs,
+    settings,
+    small_run,
+    small_system,
+    whole,
+)
+
+PAIRS = random_pairs(24)
+CASES = [
+    ("nmt", "transformer"),
+    ("vmmt_c", "transformer"),
+    ("gated", "lstm"),
+    ("vmmt_f", "lstm"),
+    ("nmt", "gru"),
+    ("mlm_mlm", None),
+]
+
+
+@pytest.fixture(scope="module", params=CASES, ids=str)
+def system(request):
+    """Half trained, so that its translations differ in length."""
+    name, backbone = request.param
+    run = (
+        small_run(name, *BACKBONES[backbone])
+        if backbone
+        else describe_run(settings("describe.width=16"), name, 1, "gold")
+    )
+    system = small_system(run)
+    step = Step(system, PAIRS, run)
+    for update in range(1, 60):
+        step(np.arange(len(PAIRS)), update, 0.02)
+    return system.eval()
+
+
+def ids(found):
+    return [[hypothesis.ids for hypothesis in hypotheses] for hypotheses in found]
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+def test_padding_batch_size_and_kernels_change_no_translation(system, beam):
+    together = ids(search(system, PAIRS, beam, batch_size=100))
+    assert len({len(hypotheses[0]) for hypotheses in together}) > 1
+    assert ids(search(system, PAIRS, beam, batch_size=1)) == together
+    assert ids(search(system, PAIRS, beam, batch_size=5)) == together
+    with plain_torch():
+        assert ids(search(system, PAIRS, beam)) == together
+
+
+@torch.no_grad()
+def test_beam_1_equals_greedy_also_on_a_padded_batch(system):
+    padded = PAIRS.gather(torch.arange(len(PAIRS)), (16, 16), padded=True)
+    greedy, beam = (
+        (system.backbone, system.condition(b), system.length_limit(b))
+        for b in (whole(PAIRS), padded)
+    )
+    assert ids(beam_search(*beam, 1)) == ids(greedy_search(*greedy))
+
+
+@pytest.mark.parametrize(("beam", "penalty"), [(1, 0.0), (4, 0.0), (4, 1.0)])
+def test_rescoring_gives_the_searchs_score(system, beam, penalty):
+    found = search(system, PAIRS, beam, penalty)
+    assert {len(hypotheses) for hypotheses in found} == {beam}
+    for rank in (0, -1):
+        chosen = [hypotheses[rank] for hypotheses in found]
+        sources = [part.tolist() for part in PAIRS.source.ids.split(PAIRS.source.lengths.tolist())]
+        pairs = Pairs(
+            sources, [h.ids for h in chosen], CPU, PAIRS.features.numpy(), PAIRS.image_rows.numpy()
+        )
+        scores = [
+            score / len(h.ids) ** penalty
+            for score, h in zip(rescore(system, pairs), chosen, strict=True)
+        ]
+        assert scores == pytest.approx([h.score for h in chosen], abs=1e-3)
+
+
+@torch.no_grad()
+def test_a_wide_beam_finds_every_sentence_up_to_the_limit():
+    torch.manual_seed(0)
+    system = build(small_run(), Vocabulary((*SPECIALS, "a", "b"), 5), 0).eval()
+    everything = [[*words, EOS] for length in range(4) for words in product((3, 4), repeat=length)]
+    pairs = Pairs([[3, EOS]] * len(everything), everything, CPU)
+    (found,) = beam_search(
+        system.backbone, system.condition(pairs.batch(np.array([0]))), torch.tensor([4]), 20
+    )
+    exact = dict(zip(map(tuple, everything), rescore(system, pairs), strict=True))
+    assert {tuple(h.ids): h.score for h in found} == pytest.approx(exact, abs=1e-4)
+
+
+@pytest.mark.parametrize("backbone", ["transformer", "lstm"])
+def test_beam_and_length_penalty_change_the_result(backbone):
+    system = small_system(small_run("nmt", *BACKBONES[backbone])).eval()
+    results = [ids(search(system, PAIRS, *options)) for options in ((1, 1.0), (20, 1.0), (20, 0.0))]
+    assert len({str([hypotheses[0] for hypotheses in result]) for result in results}) == 3

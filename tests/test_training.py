@@ -1,0 +1,211 @@
+"""Batches, schedules, selection and resuming."""
+
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.config.registry import SYSTEMS
+from pipeline.data.batching import epoch_batches, fixed_shape
+from pipeline.models.system import Objective
+from pipeline.support.errors import InputError
+from pipeline.training.optimizer import Optimizer
+from pipeline.training.schedule import learning_rate
+from pipeline.training.step import Step
+from pipeline.training.trainer import Trainer
+
+from .helpers import BACKBONES, CPU, ROOT, random_pairs, shell, small_run, small_system
+
+PAIRS = random_pairs(120)
+
+
+def trainer(tmp_path, run, validate=lambda system: {"bleu": 0.0, "perplexity": 1.0}, pairs=PAIRS):
+    return Trainer(
+        small_system(run), run, pairs, [np.arange(len(pairs))], validate, tmp_path / "checkpoint.pt"
+    )
+
+
+def weights(system):
+    return torch.cat([p.detach().flatten() for p in system.parameters()])
+
+
+@given(st.integers(1, 60), st.integers(2, 200), st.sampled_from(["tokens", "sentences"]))
+def test_batches_are_half_gold_and_half_synthetic(gold, size, unit):
+    batches = epoch_batches(
+        PAIRS, np.split(np.arange(120), [gold]), size, unit, np.random.default_rng(0)
+    )
+    assert all(2 * (batch < gold).sum() == len(batch) for batch in batches)
+    seen = np.bincount(np.concatenate(batches))
+    assert (seen[gold:] == 1).all()
+    assert np.ptp(seen[:gold]) <= 1
+
+
+def test_batches_are_sorted_by_length_and_full():
+    batches = epoch_batches(PAIRS, [np.arange(120)], 10, "sentences", np.random.default_rng(0))
+    assert [len(batch) for batch in batches] == [10] * 12
+    assert max(np.ptp(PAIRS.source.lengths[batch]) for batch in batches) <= 2
+
+
+def test_fixed_shapes_are_few():
+    assert len({len(fixed_shape(PAIRS, np.zeros(count, int))[0]) for count in range(64, 513)}) == 13
+
+
+@pytest.mark.parametrize(
+    ("schedule", "update", "epoch", "perplexities", "share"),
+    [
+        ("linear", 5, 1, [], 0.5),
+        ("linear", 61, 1, [], 0.5),
+        ("linear", 110, 1, [], 0.01),
+        ("inverse_sqrt", 40, 1, [], 0.5),
+        ("constant", 99, 20, [], 1),
+        ("halving", 99, 8, [9, 8, 7], 1),
+        ("halving", 99, 10, [9, 8, 7], 0.25),
+        ("halving", 99, 4, [9, 8, 8.5], 0.5),
+        ("halving", 99, 5, [9, 8, 8.5, 7], 0.25),
+    ],
+)
+def test_learning_rates(schedule, update, epoch, perplexities, share):
+    phase = small_run(
+        "nmt", f"finetune.schedule={schedule}", "finetune.lr=2", "finetune.warmup=10"
+    ).phase
+    history = [{"epoch": i, "perplexity": value} for i, value in enumerate(perplexities, 1)]
+    assert learning_rate(phase, update, 110, epoch, history) == pytest.approx(2 * share)
+
+
+def test_clipping_inside_adam_equals_torchs():
+    run = small_run("nmt", "training.clip=0.5")
+    ours, theirs = small_system(run), small_system(run)
+    optimizer, reference = (
+        Optimizer(ours, run, CPU),
+        torch.optim.Adam(theirs.parameters(), 0.01, (0.9, 0.98)),
+    )
+    optimizer.set_rate(0.01)
+    for scale in (10, 1e-3, 1):
+        for a, b in zip(ours.parameters(), theirs.parameters(), strict=True):
+            a.grad = scale * torch.randn_like(a)
+            b.grad = a.grad.clone()
+        optimizer.step()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 0.5)
+        reference.step()
+    torch.testing.assert_close(weights(ours), weights(theirs))
+
+
+def test_the_best_validation_is_kept_and_patience_stops(tmp_path):
+    scores, seen = iter([1, 5, 3, 5, 2, 9]), []
+
+    def validate(system):
+        seen.append(weights(system))
+        return {"bleu": next(scores)}
+
+    training = trainer(
+        tmp_path, small_run("nmt", "finetune.epochs=9", "finetune.patience=3"), validate
+    )
+    assert training.train()["selected"]["epoch"] == 2
+    assert len(seen) == 5
+    assert torch.equal(weights(training.system), seen[1])
+
+
+@pytest.mark.parametrize("epochs", [0, 0.5])
+def test_ending_before_the_first_validation_still_selects_a_model(tmp_path, epochs):
+    run = small_run("nmt", f"finetune.epochs={epochs}", "finetune.validate_every=5")
+    assert trainer(tmp_path, run).train()["selected"]["epoch"] == epochs
+
+
+@pytest.mark.parametrize("killed_at", [25, 61, 70])
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch, killed_at):
+    """An epoch has 60 updates."""
+    run = small_run(
+        "vmmt_c", "model.dropout=0.2", "training.batch_unit=sentences", "training.batch_size=2",
+        "finetune.epochs=1.5", "training.checkpoint_seconds=0", "finetune.sampled_words=9",
+    )  # fmt: skip
+
+    def validate(system):
+        return {"bleu": float(weights(system).norm())}
+
+    straight = trainer(tmp_path / "straight", run, validate)
+    summary, call, updates = straight.train(), Step.__call__, []
+
+    def mortal(self, rows, update, rate):
+        updates.append(update)
+        if len(updates) == killed_at:
+            raise KeyboardInterrupt
+        return call(self, rows, update, rate)
+
+    monkeypatch.setattr(Step, "__call__", mortal)
+    with pytest.raises(KeyboardInterrupt):
+        trainer(tmp_path, run, validate).train()
+    resumed = trainer(tmp_path, run, validate)
+    assert resumed.train() == summary
+    assert updates[killed_at] == killed_at // 20 * 20 + 1
+    assert torch.equal(weights(resumed.system), weights(straight.system))
+
+
+def test_a_nan_stops_training_with_the_update_and_the_term(tmp_path):
+    training = trainer(tmp_path, small_run("vmmt_f"))
+    training.system.image_decoder.outer.bias.data[0] = torch.nan
+    with pytest.raises(InputError, match="the image term is not finite at update 1;"):
+        training.train()
+
+
+CHANGES = [
+    *("kl_free_bits=50", "latent.image_weight=1", "latent.kl_weight=0.1", "latent.kl_warmup=50"),
+    *("imagination.weight=0.9", "imagination.margin=0.5", "features.standardize=false"),
+    *("model.dropout=0.1", "model.heads=1", "training.label_smoothing=0", "training.clip=0"),
+    *("training.adam_beta2=0.5", "training.batch_size=100", "training.batch_unit=sentences"),
+    *("training.precision=bf16", "finetune.lr=0.01", "finetune.warmup=0", "finetune.epochs=2"),
+    *("finetune.schedule=constant", "finetune.sampled_words=3"),
+]
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_each_setting_changes_the_result(tmp_path, change):
+    def result(*changes):
+        name = "imagination" if "imagination" in change else "vmmt_c"
+        base = (
+            "finetune.epochs=1",
+            "finetune.warmup=1",
+            "finetune.validate_every=9",
+            "training.batch_size=40",
+            "training.clip=0.1",
+        )
+        training = trainer(tmp_path, small_run(name, *base, *changes), pairs=random_pairs(30))
+        training.system.fit_images(training.pairs.features.float())
+        training.train()
+        return weights(training.system)
+
+    assert torch.equal(result(), result())
+    assert not torch.equal(result(), result(change))
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "rmsprop", "adagrad", "adadelta", "sgd"])
+def test_every_optimiser_lowers_the_loss(optimizer):
+    run = small_run().model_copy(update={"optimizer": optimizer})
+    step = Step(small_system(run), PAIRS, run)
+    losses = [step(np.arange(20), update, 0.003)[0] for update in range(1, 6)]
+    assert losses[-1] < losses[0]
+
+
+@pytest.mark.parametrize("backbone", ["transformer", "lstm"])
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_a_step_never_reads_a_value_back_from_the_device(name, backbone):
+    """Tensors on the meta device have no values, so any such read raises."""
+    meta = torch.device("meta")
+    system = small_system(
+        small_run(name, "model.dropout=0.1", "kl_free_bits=1", *BACKBONES[backbone])
+    ).to(meta)
+    batch = random_pairs(device=meta).batch(np.arange(9))
+    system(batch, Objective(torch.ones((), device=meta), 0.1))["loss"].backward()
+    assert all(parameter.grad is not None for parameter in system.parameters())
+
+
+def test_two_processes_equal_one_on_the_same_batches(tmp_path):
+    shell(ROOT, sys.executable, "-m", "tests.two_processes", tmp_path / "one")
+    torchrun = "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"
+    shell(ROOT, sys.executable, *torchrun, "-m", "tests.two_processes", tmp_path / "two")
+    one, two = (torch.load(tmp_path / name) for name in ("one", "two"))
+    assert (one["processes"], two["processes"]) == (1, 2)
+    assert 0 < one["floor_binds"].mean() < 1
+    torch.testing.assert_close(two["results"], one["results"], rtol=1e-3, atol=1e-4)
