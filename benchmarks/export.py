@@ -25,7 +25,8 @@ torch.save(checkpoint, sys.argv[1])
 
 def _parts(model: TrainedModel) -> tuple[dict[str, np.ndarray], np.ndarray]:
     weights = {
-        name: value.cpu().numpy() for name, value in model.system.backbone.state_dict().items()
+        name: value.cpu().numpy().copy()
+        for name, value in model.system.backbone.state_dict().items()
     }
     return weights, sinusoids(POSITIONS, model.run.model.width, torch.device("cpu")).numpy()
 
@@ -38,7 +39,9 @@ def to_fairseq(model: TrainedModel, sources: list[str], folder: Path) -> list[ob
     for side in ("x", "y"):
         write_lines(folder / f"text.{side}", sources)
     text, data = folder / "text", folder / "data"
-    splits = fairseq.flags(trainpref=text, testpref=text, srcdict=folder / "dict.txt", destdir=data)
+    splits = fairseq.flags(
+        trainpref=text, validpref=text, testpref=text, srcdict=folder / "dict.txt", destdir=data
+    )
     fairseq.call(
         "preprocess",
         *splits,

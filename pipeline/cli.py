@@ -117,7 +117,7 @@ def translate(
 
 def _read_images(path: Path) -> "Images":
     from .corpora.aligned import image_name
-    from .vision.collect import read_matrix
+    from .vision.ready_made import read_matrix
 
     if path.suffix == ".npy":
         return read_matrix(path)

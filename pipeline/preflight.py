@@ -9,8 +9,8 @@ from .config.schema import Params
 from .evaluation.metrics import Scorer
 from .support.errors import InputError
 from .text.tokenize import languages
-from .vision.collect import ready_made_files
 from .vision.photos import WHERE_TO_GET, photo_files
+from .vision.ready_made import ready_made_files
 
 
 def preflight(params: Params) -> None:

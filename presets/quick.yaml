@@ -1,4 +1,4 @@
-# A small Transformer with back-translation: three systems on Multi30k in an hour on two cores.
+# A small Transformer with back-translation: three systems on Multi30k within an hour on two cores.
 # The reverse model learns both directions, so that every system can start from it.
 model:
   backbone: transformer
@@ -15,16 +15,16 @@ latent:
 training:
   batch_size: 2048
 reverse:
-  epochs: 11
+  epochs: 9
   lr: 0.005
   warmup: 400
   schedule: linear
   sampled_words: 800
-  validate_every: 2
+  validate_every: 3
 backtranslate:
   warm_start: true
 pretrain:
-  epochs: 1
+  epochs: 0.7
   lr: 0.0025
   warmup: 100
   schedule: linear

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pipeline.config.params import load_params
-from pipeline.evaluation.curves import joined_curves
+from pipeline.evaluation.curves import plot_rows
 from pipeline.evaluation.metrics import Scorer
 from pipeline.evaluation.results import evaluate_system, headline
 from pipeline.evaluation.significance import coverage_note
@@ -37,12 +37,7 @@ def main() -> None:
             details / "details.json",
             {"signatures": scorer.signatures, "significance": note, "results": results},
         )
-        rows = [
-            {"model": model} | row
-            for model, curve in joined_curves(params).items()
-            for row in curve
-        ]
-        write_json(details / "curves.json", rows)
+        write_json(details / "curves.json", plot_rows(params))
     print(f"scores are in {paths.METRICS}/; see them with `dvc metrics show`. {note}")
 
 

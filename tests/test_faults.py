@@ -106,7 +106,7 @@ def test_a_full_disk_is_reported_and_spoils_nothing(finished, copy, command):
     with start(copy, command, preexec_fn=limit) as process:
         error = process.stderr.read()
     assert process.returncode == 1
-    assert error.splitlines()[-1].startswith("error: [Errno 27] File too large: '")
+    assert error.splitlines()[-1].startswith(("error: [Errno 27] File too large: '", "error: disk"))
     assert "Traceback" not in error
     assert not list(copy.rglob("*.partial"))
     assert outputs(copy) == outputs(finished)

@@ -86,7 +86,7 @@ def test_a_second_repro_runs_nothing_and_the_results_can_be_shown(workspace):
         ("KL", "kl", {"vmmt_c-1"}),
     ):
         points = plots["data"][f"Validation {name}"][0]["content"]["data"]["values"]
-        assert {point["model"] for point in points if field in point} == models
+        assert {point["model"] for point in points if point[field] is not None} == models
 
 
 def test_a_temporary_experiment_retrains_only_the_latent_system_and_can_be_compared(workspace):

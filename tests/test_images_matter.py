@@ -58,7 +58,7 @@ def train(folder, system, *arguments):
 
 
 def sense_accuracy(folder, output):
-    """Of the translations that give either sense of an ambiguous word, the share with the right one."""
+    """Of the sentences with an ambiguous word, the share translated with its right sense alone."""
     right = []
     for line, reference in zip(
         read_lines(folder / "runs/translations" / output),
@@ -99,7 +99,10 @@ def test_lm_mlm_needs_the_right_picture_for_ambiguous_words(workspace):
 def test_z_predicts_the_image_unless_the_images_are_shuffled(workspace, system, control):
     figures = train(workspace, system, "latent.image_weight=1", f"features.control={control}")
     gain = figures["image_loss_of_mean"] - figures["image_loss"]
-    assert gain > 3 if control == "none" else gain < 0.5
+    if control == "none":
+        assert gain > 3
+    else:
+        assert gain < 0.5
 
 
 def test_imagination_ranks_the_right_image_far_above_chance(workspace):

@@ -8,8 +8,8 @@ import pytest
 
 from pipeline.config.presets import write_params
 from pipeline.corpora.split import Split
-from pipeline.decoding.search import search
 from pipeline.data.pairs import Pairs
+from pipeline.decoding.search import search
 from pipeline.models.folder import TrainedModel
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json, read_lines

@@ -17,7 +17,10 @@ from .helpers import ROOT, shell, vmmt
 # Written by release 0.1. Never regenerate these: every later release must open them as they are.
 STORED = ROOT / "tests/fixtures/format_1"
 MODEL = STORED / "vmmt_c-1"
-SENTENCE, TRANSLATION = "A woman wants to photograph a red box in the snow.", "Eine Frau will im Schnee eine rote Kiste fotografieren."
+SENTENCE, TRANSLATION = (
+    "A woman wants to photograph a red box in the snow.",
+    "Eine Frau will im Schnee eine rote Kiste fotografieren.",
+)
 LONG = "Someone has put a large blue tent in front of a yellow star on the beach."
 
 
@@ -32,7 +35,7 @@ def test_format_1_opens_whole(translator):
     features = FeatureFile.load(STORED / "features.h5")
     assert features.names == ["test-0.png", "test-1.png"]
     assert features.matrix.shape == (2, 2048)
-    assert features.matrix.astype(float).sum() == pytest.approx(@SUM@, abs=0.01)
+    assert features.matrix.astype(float).sum() == pytest.approx(118.32, abs=0.01)
     assert features.origin["weights"] == "timm/resnet50.a1_in1k"
     assert features.coverage == {"test": {"sentences": 8, "with_image": 8}}
 
@@ -48,14 +51,23 @@ def test_one_line_out_for_each_line_in():
 
 
 def test_nbest_scores_agree_with_scoring_given_pairs(tmp_path, translator):
-    rows = [line.split("\t") for line in vmmt("translate", MODEL, "--nbest", 3, "--length-penalty", 0, stdin=SENTENCE.encode()).stdout.splitlines()]
+    rows = [
+        line.split("\t")
+        for line in vmmt(
+            "translate", MODEL, "--nbest", 3, "--length-penalty", 0, stdin=SENTENCE.encode()
+        ).stdout.splitlines()
+    ]
     scores = [float(row[1]) for row in rows]
     assert [row[0] for row in rows] == ["1"] * 3
     assert scores == sorted(scores, reverse=True)
     (tmp_path / "in").write_text(SENTENCE)
     (tmp_path / "out").write_text(rows[0][2], "utf-8")
-    assert float(vmmt("translate", MODEL, "--input", tmp_path / "in", "--score", tmp_path / "out").stdout) == pytest.approx(scores[0], abs=1e-3)
-    good, bad = translator.score([SENTENCE] * 2, [TRANSLATION, TRANSLATION.replace("rote", "blaue")])
+    assert float(
+        vmmt("translate", MODEL, "--input", tmp_path / "in", "--score", tmp_path / "out").stdout
+    ) == pytest.approx(scores[0], abs=1e-3)
+    good, bad = translator.score(
+        [SENTENCE] * 2, [TRANSLATION, TRANSLATION.replace("rote", "blaue")]
+    )
     assert good > bad + 2
 
 
@@ -66,20 +78,35 @@ def test_sampling_z_is_seeded(translator):
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_every_system_translates_from_its_folder_alone(everything, tmp_path, system):
-    translator = Translator.load(shutil.copytree(everything / f"runs/models/{system}-1", tmp_path / "model"))
+    translator = Translator.load(
+        shutil.copytree(everything / f"runs/models/{system}-1", tmp_path / "model")
+    )
     assert translator.translate([]) == []
     assert translator.translate([SENTENCE, LONG])[0] == translator.translate([SENTENCE])[0]
 
 
 def test_gated_takes_photos_or_features(everything, tmp_path):
-    model, features = everything / "runs/models/gated-1", FeatureFile.load(everything / "data/features/tests.h5")
+    model, features = (
+        everything / "runs/models/gated-1",
+        FeatureFile.load(everything / "data/features/tests.h5"),
+    )
     shutil.copy(everything / "data/corpus/photos" / features.names[0], tmp_path / "a.png")
     (tmp_path / "images").write_text("a.png\n\n")
-    rows = vmmt("translate", model, "--images", tmp_path / "images", "--nbest", 1, stdin=f"{SENTENCE}\n{SENTENCE}\n".encode()).stdout
+    rows = vmmt(
+        "translate",
+        model,
+        "--images",
+        tmp_path / "images",
+        "--nbest",
+        1,
+        stdin=f"{SENTENCE}\n{SENTENCE}\n".encode(),
+    ).stdout
     with_photo, without = (float(row.split("\t")[1]) for row in rows.splitlines())
     gated = Translator.load(model)
     assert without == pytest.approx(gated.nbest([SENTENCE])[0][0].score, abs=1e-3)
-    assert with_photo == pytest.approx(gated.nbest([SENTENCE], features.matrix[:1])[0][0].score, abs=0.02)
+    assert with_photo == pytest.approx(
+        gated.nbest([SENTENCE], features.matrix[:1])[0][0].score, abs=0.02
+    )
     assert with_photo != without
     with pytest.raises(InputError, match="1 sentences, but 2 images"):
         gated.translate([SENTENCE], np.zeros((2, 2048)))

@@ -36,3 +36,12 @@ def joined_curves(params: Params) -> dict[str, list[dict[str, float]]]:
                 paths.CURVES / "describe" / f"{variant}-{seed}"
             )
     return curves
+
+
+def plot_rows(params: Params) -> list[dict[str, object]]:
+    """All curves as one table for `dvc plots`, which wants the same keys in every row."""
+    rows = [
+        {"model": model, **row} for model, curve in joined_curves(params).items() for row in curve
+    ]
+    blank = dict.fromkeys(["kl", *(key for row in rows for key in row)])
+    return [blank | row for row in rows]

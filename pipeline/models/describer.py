@@ -31,6 +31,10 @@ class LanguageModel(Backbone):
         self.output = Affine(config.width, outputs)
         self.dropout = Dropout(config.dropout)
         nn.init.normal_(self.embedding.weight, std=0.3)
+        # All that the model knows arrives at step 0, so its forget gate (a GRU's update gate) starts open.
+        nn.init.constant_(
+            self.recurrent.rnn.get_parameter("bias_hh_l0")[config.width : 2 * config.width], 3.0
+        )
 
     def encode(self, source: Sentences) -> Context:
         layout = source.layout

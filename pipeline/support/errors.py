@@ -1,6 +1,7 @@
 """The error for anything that the user can put right, and how programs report it."""
 
 import difflib
+import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
 def reporting_errors() -> Iterator[None]:
     try:
         yield
-    except (InputError, OSError) as error:
+    except (InputError, OSError, sqlite3.OperationalError) as error:  # DVCLive opens a database
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

@@ -50,8 +50,13 @@ def require_aligned(files: Mapping[Any, Sized]) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Libraries are best given memory to write to, since each fails on a full disk in its own way."""
     with staged(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+        draft.write_bytes(data)
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

@@ -1,6 +1,7 @@
 """Work in progress, kept outside DVC's outputs so that a killed stage can continue."""
 
 import hashlib
+import io
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .files import flatten, read_json, staged, write_json
+from .files import flatten, read_json, write_bytes, write_json
 from .progress import progress
 
 T = TypeVar("T")
@@ -57,9 +58,8 @@ class Resume:
         for start in progress(range(0, len(items), size), description):
             saved = self.folder / f"{start}.npy"
             if not saved.exists():
-                result = work(items[start : start + size])
-                with staged(saved) as draft, draft.open("wb") as file:
-                    np.save(file, result)
+                np.save(data := io.BytesIO(), work(items[start : start + size]))
+                write_bytes(saved, data.getvalue())
             yield np.load(saved)
 
     def finish(self) -> None:

@@ -1,5 +1,6 @@
 """The training loop: validation, selection, patience and resuming."""
 
+import io
 import math
 import time
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from ..models.system import System
 from ..ops import distributed
 from ..ops.precision import computing_in
 from ..support.errors import InputError
-from ..support.files import staged
+from ..support.files import write_bytes
 from ..support.progress import progress
 from .schedule import learning_rate
 from .step import make_step
@@ -156,8 +157,8 @@ class Trainer:
                 "weights": self.system.state_dict(),
                 "optimizer": self.step.optimizer.inner.state_dict(),
             }
-            with staged(self.checkpoint) as draft, draft.open("wb") as file:
-                torch.save(saved, file)
+            torch.save(saved, data := io.BytesIO())
+            write_bytes(self.checkpoint, data.getvalue())
             self.saved_at = time.monotonic()
 
     def _resume(self) -> None:
