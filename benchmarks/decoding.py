@@ -38,7 +38,9 @@ class Decoding:
             intra_threads=1,
         )
 
-    def beam(self, lines: list[str]) -> dict[str, Any]:
+    def beam(self, lines: list[str], outputs: int) -> dict[str, Any]:
+        """Like a forward model, ours scores only the first `outputs` tokens, which are German."""
+        self.model.system.backbone.outputs = outputs  # type: ignore[assignment]
         arguments = to_fairseq(self.model, lines, self.scratch / "fairseq")
 
         def peer() -> float:
@@ -58,6 +60,7 @@ class Decoding:
         return self.compare(sides, {"ours": "fp32", "peer": "fp32", "ctranslate2": "int8"})
 
     def greedy(self, lines: list[str]) -> dict[str, Any]:
+        self.model.system.backbone.outputs = self.model.vocabulary.outputs  # type: ignore[assignment]
         sides = {
             "ours": self.ours("ours", lines, 1, GREEDY_BATCH, "auto"),
             "ours_fp32": self.ours("ours_fp32", lines, 1, GREEDY_BATCH, "fp32"),

@@ -76,7 +76,10 @@ def measure(multi30k: Path, images: Path, scratch: Path) -> Iterator[tuple[str, 
     decoding = Decoding(scratch / paths.REVERSE, scratch)
     test = read_lines(scratch / paths.TOKENS / "tests" / "test_2016_flickr.en")
     yield "decoded_model_validation_bleu", round(decoding.model.summary["selected"]["bleu"], 1)
-    yield "decode_beam", decoding.beam(list(map(decoding.model.segmenters[0], test)))
+    yield (
+        "decode_beam",
+        decoding.beam(list(map(decoding.model.segmenters[0], test)), training.vocabulary.outputs),
+    )
     yield (
         "decode_greedy",
         decoding.greedy(read_lines(scratch / paths.BPE / "mono.de")[::GREEDY_SHARE]),

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 from .config.presets import write_params
@@ -31,7 +32,8 @@ def init(folder: Path) -> None:
     if not shutil.which("git"):
         raise InputError("a workspace needs git, and there is none on the PATH")
     template = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parent
-    with staged(folder.resolve()) as draft:
+    # An existing folder is filled in place, since a shell may be standing in it.
+    with nullcontext(folder) if folder.exists() else staged(folder) as draft:
         shutil.copytree(
             PACKAGE, draft / "pipeline", ignore=shutil.ignore_patterns("template", "__pycache__")
         )
@@ -50,5 +52,6 @@ def init(folder: Path) -> None:
         )
     if commit.returncode:
         print(
-            "git could not make the first commit, which `dvc exp run` needs: set user.name and user.email, then commit"
+            "git could not make the first commit, which `dvc exp run` needs: "
+            "set user.name and user.email, then commit"
         )

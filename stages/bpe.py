@@ -31,7 +31,8 @@ def main() -> None:
     for name in ("val", "mono"):
         segment(name, *Segmenter.for_vocabulary(codes, vocabulary))
     print(
-        f"{len(codes.splitlines()) - 1} merges, {len(vocabulary.tokens)} tokens, {vocabulary.outputs} of them outputs"
+        f"{len(codes.splitlines()) - 1} merges, {len(vocabulary.tokens)} tokens, "
+        f"{vocabulary.outputs} of them outputs"
     )
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 from importlib import import_module
@@ -47,6 +48,7 @@ TINY = [
 ]
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the data in ../shared")
+needs_java = pytest.mark.skipif(not shutil.which("java"), reason="needs Java")
 needs_kernels = pytest.mark.skipif(not native.library(), reason="needs a C++ compiler")
 needs_int16 = pytest.mark.skipif(not hasattr(native.library(), "matmul"), reason="needs AVX2")
 

@@ -1,6 +1,7 @@
 """The real graph, through DVC itself."""
 
 import ast
+import csv
 import json
 import re
 import shutil
@@ -105,6 +106,15 @@ def test_a_temporary_experiment_retrains_only_the_latent_system_and_can_be_compa
     assert float(rows[5][rows[0].index("kl")]) > float(rows[4][rows[0].index("kl")])
     assert "choice of sentences only" in table.stderr
     assert (workspace / "compare.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_queued_experiment_runs_with_a_corpus_outside_the_workspace(workspace):
+    shell(workspace, "dvc", "exp", "run", "--queue", "-n", "greedy", "-S", "decode.beam=1")
+    shell(workspace, "dvc", "exp", "run", "--run-all")
+    table = shell(workspace, "dvc", "exp", "show", "--only-changed", "--csv").stdout
+    (row,) = (row for row in csv.DictReader(table.splitlines()) if row["Experiment"] == "greedy")
+    assert row["decode.beam"] == "1"
+    assert "greedy" in shell(workspace, "dvc", "exp", "list").stdout
 
 
 def test_models_travel_through_a_remote(workspace, tmp_path):

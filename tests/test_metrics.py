@@ -2,7 +2,6 @@
 
 import json
 import random
-import shutil
 
 import pytest
 from sacrebleu.significance import PairedTest
@@ -15,9 +14,8 @@ from pipeline.evaluation.significance import paired_test
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_lines
 
-from .helpers import ROOT, SHARED, needs_shared, vmmt
+from .helpers import ROOT, SHARED, needs_java, needs_shared, vmmt
 
-needs_java = pytest.mark.skipif(not shutil.which("java"), reason="needs Java")
 VAL = SHARED / "multi30k/data/task1/tok/val.lc.norm.tok.de"
 # From sacrebleu, the Meteor jar and the original BEER program.
 REFERENCE = {

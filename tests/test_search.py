@@ -1,5 +1,6 @@
 """Invariants of decoding."""
 
+from copy import deepcopy
 from itertools import product
 
 import numpy as np
@@ -10,12 +11,14 @@ from pipeline.config.runs import describe_run
 from pipeline.data.pairs import Pairs
 from pipeline.decoding.search import beam_search, greedy_search, rescore, search
 from pipeline.models.systems import build
+from pipeline.ops.precision import computing_in
 from pipeline.text.vocabulary import EOS, SPECIALS, Vocabulary
 from pipeline.training.step import Step
 
 from .helpers import (
     BACKBONES,
     CPU,
+    needs_int16,
     plain_torch,
     random_pairs,
     settings,
@@ -90,6 +93,18 @@ def test_rescoring_gives_the_searchs_score(system, beam, penalty):
             for score, h in zip(rescore(system, pairs), chosen, strict=True)
         ]
         assert scores == pytest.approx([h.score for h in chosen], abs=1e-3)
+
+
+@needs_int16
+def test_int16_decoding_is_close_to_fp32_and_sees_new_weights(system):
+    def scores(model):
+        with computing_in("int16", CPU):
+            return [best.score for (best,) in search(model, PAIRS)]
+
+    exact = [best.score for (best,) in search(system, PAIRS)]
+    assert np.median(np.abs(np.subtract(scores(changed := deepcopy(system)), exact))) < 2e-3
+    changed.backbone.output_layer()[0].detach().mul_(0.5)
+    assert np.mean(scores(changed)) < np.mean(exact) - 0.05
 
 
 @torch.no_grad()

@@ -14,7 +14,17 @@ from pipeline.models.folder import TrainedModel
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json, read_lines
 
-from .helpers import CPU, TINY, make_workspace, run_stages, shell
+from .helpers import (
+    CPU,
+    SHARED,
+    TINY,
+    make_workspace,
+    needs_java,
+    needs_shared,
+    run_stages,
+    shell,
+    stage_commands,
+)
 
 LANGUAGES = "en", "de"
 TEXT = "configure", "corpus", "tokenize", "bpe"
@@ -124,6 +134,21 @@ def test_a_floor_that_never_binds_is_reported(copy, capsys):
     write_params(copy, [*TINY, "kl_free_bits=1e-9"])
     run_stages(copy, "configure", "finetune vmmt_f-1")
     assert "the KL never fell below it" in capsys.readouterr().out
+
+
+@needs_shared
+@needs_java
+def test_the_papers_recipe_runs_with_all_four_metrics(copy):
+    write_params(
+        copy, ["paper_bt", *TINY, "systems=[vmmt_c]", f"evaluate.resources={SHARED / 'beer'}"]
+    )
+    run_stages(copy, *(command for command in stage_commands(copy) if "features" not in command))
+    assert list(read_json(copy / "metrics/test/vmmt_c.json")) == [
+        "bleu",
+        "chrf3",
+        "meteor_noparaphrase",
+        "beer",
+    ]
 
 
 def test_params_choose_torchrun(copy):

@@ -73,6 +73,7 @@ def test_photos_are_read_as_a_person_sees_them(tmp_path, kind):
     assert difference(load_crop(path), load_crop(tmp_path / "seen.png")) < 6
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_too_large_an_image_is_refused_from_its_header(tmp_path):
     Image.new("1", (13000, 13000)).save(tmp_path / "a.png")
     with pytest.raises(InputError, match=r"a.png: over the limit of 150 megapixels"):

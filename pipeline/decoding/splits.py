@@ -81,7 +81,8 @@ class SplitDecoder:
             return none
         if features.origin.get("weights_sha256") != self.model.features.get("weights_sha256"):
             raise InputError(
-                f"{path} was made with other weights than the training features; give photos for all splits, or .npy files for all"
+                f"{path} was made with other weights than the training features; "
+                "give photos for all splits, or .npy files for all"
             )
         return features.matrix, features.rows(split.images)
 

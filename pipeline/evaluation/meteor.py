@@ -32,7 +32,8 @@ class Meteor:
             )
         if not shutil.which("java"):
             raise InputError(
-                "METEOR needs Java, and there is no `java` on the PATH; install it, or leave METEOR out of the metrics"
+                "METEOR needs Java, and there is no `java` on the PATH; "
+                "install it, or leave METEOR out of the metrics"
             )
         try:
             self.jar = str(

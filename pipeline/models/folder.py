@@ -84,7 +84,8 @@ class TrainedModel:
         try:
             if manifest["format"] > FORMAT:
                 raise InputError(
-                    f"{path} has format {manifest['format']}, and this vmmt reads up to {FORMAT}; upgrade vmmt"
+                    f"{path} has format {manifest['format']}, and this vmmt reads up to {FORMAT}; "
+                    "upgrade vmmt"
                 )
             run = Run.model_validate(manifest["run"])
             if run.system not in (*SYSTEMS, *DESCRIBERS):

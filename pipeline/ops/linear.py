@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from . import native
-from .precision import in_int16
+from .precision import converted_weights, in_int16
 
 
 class Int16Weight:
@@ -29,6 +29,13 @@ class Int16Weight:
             "matmul", x, *x.shape, *x.stride(), self.packed, self.outputs, bias, base, relu, out
         )
         return out
+
+
+def _converted(weight: Tensor) -> Int16Weight:
+    kept, key = converted_weights.get(), (weight.data_ptr(), weight.shape, weight.stride())
+    if key not in kept:
+        kept[key] = weight, Int16Weight(weight)  # holding the weight keeps its address its own
+    return kept[key][1]
 
 
 def _strided(matrix: Tensor) -> Tensor:
@@ -58,6 +65,8 @@ class _Int16Linear(torch.autograd.Function):
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
     """x [rows, inputs] -> x W^T + bias, then ReLU if asked."""
+    if in_int16.get() and torch.is_inference_mode_enabled():
+        return _converted(weight)(x, bias, relu=relu)
     if in_int16.get():
         return _Int16Linear.apply(x, weight, bias, relu)
     y = F.linear(x, weight, bias)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import Any
 
 import torch
 
@@ -16,6 +17,8 @@ from ..support.errors import InputError
 from . import native
 
 in_int16 = ContextVar("in_int16", default=False)
+# Weights in their int16 form, kept while one `computing_in` block decodes with them.
+converted_weights: ContextVar[dict[object, Any]] = ContextVar("converted_weights")
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -62,7 +65,7 @@ def resolve(precision: str, device: torch.device) -> str:
 def computing_in(precision: str, device: torch.device) -> Iterator[None]:
     """Run the matrix products inside in this format. Weights and sums stay in fp32."""
     precision = resolve(precision, device)
-    token = in_int16.set(precision == "int16")
+    mode, kept = in_int16.set(precision == "int16"), converted_weights.set({})
     try:
         # CUDA graphs cannot hold autocast's cached casts.
         with torch.autocast(
@@ -70,7 +73,8 @@ def computing_in(precision: str, device: torch.device) -> Iterator[None]:
         ):
             yield
     finally:
-        in_int16.reset(token)
+        in_int16.reset(mode)
+        converted_weights.reset(kept)
 
 
 @cache

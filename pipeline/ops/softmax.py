@@ -65,9 +65,8 @@ def best_words(
         scores, words = linear(hidden, weight, bias).float().log_softmax(1)[:, first:].topk(k)
         return scores, words + first
     scores, words = torch.empty(len(hidden), k), torch.empty(len(hidden), k, dtype=torch.long)
-    project = _Product(weight)
     for rows in _chunks(len(hidden), len(weight)):
-        logits = project(hidden[rows], bias)
+        logits = linear(hidden[rows], weight, bias).float()
         native.call("best_words", logits, *logits.shape, first, k, scores[rows], words[rows])
     return scores, words
 
