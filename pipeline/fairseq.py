@@ -37,7 +37,7 @@ def call(name: str, *arguments: object) -> str:
     """Run fairseq-NAME and return its log."""
     # fairseq's checkpoints hold Python objects. The only ones that it loads here are its own.
     environment = os.environ | {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1", "PYTHONUTF8": "1"}
-    command = [program(name), *map(str, arguments)]
+    command = [str(word) for word in (program(name), *arguments)]
     done = subprocess.run(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
     )

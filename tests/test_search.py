@@ -102,7 +102,8 @@ def test_int16_decoding_is_close_to_fp32_and_sees_new_weights(system):
             return [best.score for (best,) in search(model, PAIRS)]
 
     exact = [best.score for (best,) in search(system, PAIRS)]
-    assert np.median(np.abs(np.subtract(scores(changed := deepcopy(system)), exact))) < 2e-3
+    changed = deepcopy(system)
+    assert np.median(np.abs(np.subtract(scores(changed), exact))) < 2e-3
     changed.backbone.output_layer()[0].detach().mul_(0.5)
     assert np.mean(scores(changed)) < np.mean(exact) - 0.05
 

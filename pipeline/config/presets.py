@@ -27,7 +27,7 @@ def compose(workspace: Path, arguments: Sequence[str]) -> str:
         _apply(values, folder, name)
     for key, value in (argument.split("=", 1) for argument in arguments if "=" in argument):
         parts = tuple(key.split("."))
-        overlay = value if parts in PATH_KEYS else parse_yaml(value, key)
+        overlay: Any = value if parts in PATH_KEYS else parse_yaml(value, key)
         for part in reversed(parts):
             overlay = {part: overlay}
         _merge(values, overlay)

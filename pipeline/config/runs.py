@@ -31,9 +31,10 @@ def plan(params: Params) -> dict[str, Run | None]:
 
 
 def reverse_run(params: Params) -> Run:
+    settings = _shared(params, "nmt", params.backtranslate.seed)
+    settings["target"], settings["source"] = params.corpus.languages
     return Run(
-        **_shared(params, "nmt", params.backtranslate.seed)
-        | {"source": params.corpus.target, "target": params.corpus.source},
+        **settings,
         data="both_ways" if params.backtranslate.warm_start else "reversed",
         start="scratch",
         phase=params.reverse,

@@ -56,7 +56,7 @@ class SplitDecoder:
             described = [best.ids for (best,) in search(writer, pairs)]
             conditions[".crosslingual"] = Pairs(described, None, self.device, matrix, image_rows)
         for suffix, inputs in conditions.items():
-            lines = dict(zip(rows, self._translate(inputs, name + suffix), strict=True))
+            lines = dict(zip(rows.tolist(), self._translate(inputs, name + suffix), strict=True))
             write_lines(
                 output / f"{name}{suffix}.txt", (lines.get(row, "") for row in range(len(whole)))
             )

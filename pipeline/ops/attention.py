@@ -82,7 +82,7 @@ class _Attention(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(ctx: Any, dout: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, dout: Tensor) -> tuple[Tensor | None, ...]:
         q, kv = ctx.saved_tensors
         dq, dkv = torch.empty_like(q), None if kv is None else torch.empty_like(kv)
         width = dout.shape[1]

@@ -97,7 +97,7 @@ class _Int16LSTM(torch.autograd.Function):
         return h
 
     @staticmethod
-    def backward(ctx: Any, dout: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, dout: Tensor) -> tuple[Tensor | None, ...]:
         weight, gates, h_before, *cs = ctx.saved_tensors
         sizes, width, recur_back = ctx.sizes, weight.shape[1], Int16Weight(weight.T)
         dgates, dstate = torch.empty_like(gates), torch.zeros(2, sizes[0], width)

@@ -48,7 +48,7 @@ class _Dropout(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         return _Dropout.apply(dy.contiguous(), *ctx.mask), None, None
 
 
@@ -66,7 +66,7 @@ class _AddNorm(torch.autograd.Function):
         return total, normed
 
     @staticmethod
-    def backward(ctx: Any, dtotal: Tensor, dnormed: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, dtotal: Tensor, dnormed: Tensor) -> tuple[Tensor | None, ...]:
         total, gain, moments = ctx.saved_tensors
         dx, dupdate = torch.empty_like(total), torch.empty_like(total)
         partial = torch.zeros(_AddNorm.PARTS, 2, len(gain))

@@ -50,7 +50,11 @@ def tsne_figure(vectors: np.ndarray, labels: list[str]) -> str | None:
     for label in sorted(set(labels), key=lambda label: (label != "other", label)):
         chosen = points[np.array(labels) == label]
         axes.scatter(
-            *chosen.T, 9, "lightgray" if label == "other" else None, label=label.replace("$", r"\$")
+            chosen[:, 0],
+            chosen[:, 1],
+            9,
+            "lightgray" if label == "other" else None,
+            label=label.replace("$", r"\$"),
         )
     axes.axis("off")
     figure.legend(loc="outside right center", frameon=False, fontsize="small")

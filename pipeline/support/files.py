@@ -80,7 +80,7 @@ def read_json(path: Path) -> Any:
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """{"a": {"b": 1}} -> {"a.b": 1}"""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         flat |= (
             flatten(value, f"{prefix}{key}.")
