@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VMMT_FAIRSEQ ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vmmt/fairseq
-CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
+CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true))
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export VMMT_FAIRSEQ
 

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from .support.errors import InputError, reporting_errors
-from .support.files import decode, read_lines, require_aligned, split_lines
+from .support.files import decode, read_lines, read_together, require_aligned, split_lines
 from .text.limits import require_short
 
 if TYPE_CHECKING:
@@ -151,10 +151,10 @@ def score(
     """Score lower-cased, tokenised translations, as JSON."""
     from .evaluation.metrics import Scorer
 
-    files = [read_lines(hypotheses), read_lines(references)]
-    for path, lines in zip((hypotheses, references), files, strict=True):
+    read = read_together([hypotheses, references])
+    for path, lines in read.items():
         require_short(lines, path, slack=4)
-    require_aligned({hypotheses: files[0], references: files[1]})
+    files = [read[hypotheses], read[references]]
     if not any(files[1]):
         raise InputError(f"{references} has no sentences")
     if tokenize:

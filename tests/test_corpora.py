@@ -130,6 +130,16 @@ def test_a_folders_faults_are_named(tmp_path, files, message):
         folder.read(settings("folder", f"corpus.path={tmp_path}"))
 
 
+def test_blank_lines_at_the_end_are_dropped_unless_they_hide_a_missing_line(tmp_path):
+    (tmp_path / "train.en").write_text("a\nb\n")
+    (tmp_path / "train.de").write_text("c\nd\n\n \n")
+    params = settings("folder", f"corpus.path={tmp_path}")
+    assert folder.read(params)["train"] == Split(["a", "b"], ["c", "d"], ["", ""])
+    (tmp_path / "train.de").write_text("d\n\n\n")
+    with pytest.raises(InputError, match=r"train.de has 3"):
+        folder.read(params)
+
+
 def test_iapr_records(tmp_path):
     for code, text in (
         ("eng", "a R&B band {}; a second clause;"),

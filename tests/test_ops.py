@@ -140,7 +140,8 @@ def test_sampled_loss_is_exact_with_all_words_and_close_with_a_fifth():
     assert estimates.mean().item() == pytest.approx(exact[0].item(), rel=0.01)
 
 
-@given(st.integers(8, 300), st.integers(1, 6))
+@given(st.integers(8, 300) | st.just(7065), st.integers(1, 6))
+@torch.inference_mode()
 def test_best_words_equal_a_sorted_log_softmax(words, k):
     torch.manual_seed(words)
     hidden, weight, bias = torch.randn(7, 8), torch.randn(words, 8), torch.randn(words)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ..support.errors import InputError
-from ..support.files import read_lines, require_aligned
+from ..support.files import read_together
 from ..text.limits import require_short
 from .split import Split
 
@@ -19,8 +19,7 @@ def image_name(line: str) -> str:
 
 
 def read_aligned(name: str, source: Path | None, target: Path, images: Path | None) -> Split:
-    files = {path: read_lines(path) for path in (source, target, images) if path}
-    require_aligned(files)
+    files = read_together(path for path in (source, target, images) if path)
     if name != "mono" and not any(files[target]):
         raise InputError(f"{target} has no sentences")
     if name not in ("train", "mono"):  # nothing is dropped from these later

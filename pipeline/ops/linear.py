@@ -69,8 +69,17 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = F
         return _converted(weight)(x, bias, relu=relu)
     if in_int16.get():
         return _Int16Linear.apply(x, weight, bias, relu)
-    y = F.linear(x, weight, bias)
+    if _suits_onednn(x, weight):
+        y = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    else:
+        y = F.linear(x, weight, bias)
     return y.relu_() if relu else y
+
+
+def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
+    """On a product as wide as an output layer, oneDNN can be twice as fast as torch's default."""
+    plain = x.is_cpu and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
+    return plain and len(weight) >= 2000 and len(x) > 0 and torch.backends.mkldnn.is_available()
 
 
 class Affine(nn.Linear):

@@ -84,7 +84,7 @@ class _Product:
         self.int16 = Int16Weight(weight) if in_int16.get() else None
 
     def __call__(self, x: Tensor, bias: Tensor | None = None) -> Tensor:
-        return self.int16(x, bias) if self.int16 else F.linear(x, self.weight, bias).float()
+        return self.int16(x, bias) if self.int16 else linear(x, self.weight, bias).float()
 
     def add_to(self, total: Tensor, x: Tensor) -> None:
         if self.int16:

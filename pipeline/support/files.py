@@ -49,6 +49,17 @@ def require_aligned(files: Mapping[Any, Sized]) -> None:
         raise InputError(f"these must have the same number of lines: {counts}")
 
 
+def read_together(paths: Iterable[Path]) -> dict[Path, list[str]]:
+    """Files whose lines belong together. Blank lines that an editor left after the last are dropped."""
+    files = {path: read_lines(path) for path in paths}
+    shortest = min(map(len, files.values()))
+    for lines in files.values():
+        if shortest and lines[shortest - 1] and not any(lines[shortest:]):
+            del lines[shortest:]
+    require_aligned(files)
+    return files
+
+
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
