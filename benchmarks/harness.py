@@ -15,6 +15,12 @@ from pipeline.config.schema import Params
 
 ROOT = Path(__file__).parents[1]
 ROUNDS = 3
+# A child's peak memory starts at its parent's, so a small process stands between.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def settings(*arguments: str) -> Params:
@@ -26,20 +32,22 @@ def make_workspace(folder: Path, *arguments: str) -> None:
     (folder / "params.yaml").write_text(compose(ROOT, arguments), "utf-8")
 
 
-def run_stage(folder: Path, *stage: str) -> dict[str, float]:
+def run_stage(folder: Path, name: str, *arguments: str) -> dict[str, float]:
     """The wall time and peak memory of a stage's process, start-up included."""
-    command = [sys.executable, "-m", f"stages.{stage[0]}", *stage[1:]]
+    command = [
+        sys.executable,
+        "-c",
+        PEAK_MEMORY,
+        sys.executable,
+        "-m",
+        f"stages.{name}",
+        *arguments,
+    ]
     start = time.perf_counter()
-    process = subprocess.Popen(
-        command, cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT)}, stdout=subprocess.DEVNULL
+    kilobytes = subprocess.check_output(
+        command, cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT)}
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"the stage {stage[0]} failed")
-    return {
-        "seconds": round(time.perf_counter() - start, 1),
-        "megabytes": round(usage.ru_maxrss / 1024),
-    }
+    return {"seconds": round(time.perf_counter() - start, 1), "megabytes": int(kilobytes) // 1024}
 
 
 def per_second(amount: float, work: Callable[[], object]) -> float:

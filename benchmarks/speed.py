@@ -62,6 +62,8 @@ def measure(multi30k: Path, images: Path, scratch: Path) -> Iterator[tuple[str, 
         for stage in ("configure", "corpus", "tokenize", "bpe")
     }
     yield "tokenize_and_bpe_seconds", round(seconds["tokenize"] + seconds["bpe"], 1)
+    yield "features", features(images, scratch)
+    yield "ten_times_the_corpus", scaling(scratch / paths.CORPUS / "training", scratch)
 
     fairseq.binarise(scratch / paths.BPE, "en", "de", scratch / "binarised")
     training = Training(scratch / paths.BPE, scratch / "binarised")
@@ -84,8 +86,6 @@ def measure(multi30k: Path, images: Path, scratch: Path) -> Iterator[tuple[str, 
         "decode_greedy",
         decoding.greedy(read_lines(scratch / paths.BPE / "mono.de")[::GREEDY_SHARE]),
     )
-    yield "features", features(images, scratch)
-    yield "ten_times_the_corpus", scaling(scratch / paths.CORPUS / "training", scratch)
 
 
 def main(multi30k: str, images: str) -> None:
