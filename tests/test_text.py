@@ -31,7 +31,7 @@ TOKENIZERS = {language: Tokenizer(language) for language in ("en", "de", "fr", "
         ("a", CLEAN.encode("utf-8-sig")),
         ("a", CLEAN.strip().encode()),
         ("a", unicodedata.normalize("NFD", CLEAN).encode()),
-        ("a.gz", gzip.compress(CLEAN.encode())),
+        ("a.gz", gzip.compress(CLEAN.encode(), mtime=0)),
         *(("a", CLEAN.replace(" ", space).encode()) for space in "\t\xa0\u2028\x85\x0c\r"),
     ],
 )
@@ -47,7 +47,7 @@ def test_files_as_users_save_them_read_like_the_clean_one(tmp_path, name, data):
         ("a", CLEAN.encode("utf-16"), "a, line 1: not UTF-8"),
         ("a", "plain\n".encode("utf-16-le"), "a, line 1: holds a zero byte"),
         ("a", CLEAN.replace("\n", "\r").encode(), "a: lines end in CR alone"),
-        ("a.gz", gzip.compress(CLEAN.encode())[:-9], "a.gz: damaged gzip"),
+        ("a.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "a.gz: damaged gzip"),
     ],
 )
 def test_unreadable_files_are_named(tmp_path, name, data, message):
