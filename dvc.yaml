@@ -64,7 +64,8 @@ stages:
       data/tokens/training/truecase.json,
       stages/train_reverse.py, pipeline/fairseq.py, stages/__init__.py,
       pipeline/config, pipeline/support, pipeline/corpora/split.py, pipeline/data,
-      pipeline/decoding/search.py, pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
+      pipeline/decoding/search.py, pipeline/decoding/next_word.py,
+      pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
       pipeline/text, pipeline/training, pipeline/vision/photos.py, pipeline/vision/store.py]
     outs: [runs/reverse, runs/curves/reverse]
 
@@ -87,7 +88,8 @@ stages:
       data/features/training.h5, data/tokens/training/truecase.json,
       stages/pretrain.py, stages/__init__.py,
       pipeline/config, pipeline/support, pipeline/corpora/split.py, pipeline/data,
-      pipeline/decoding/search.py, pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
+      pipeline/decoding/search.py, pipeline/decoding/next_word.py,
+      pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
       pipeline/text, pipeline/training, pipeline/vision/photos.py, pipeline/vision/store.py]
     outs: ["runs/pretrained/${key}", "runs/curves/pretrain/${key}"]
 
@@ -99,7 +101,8 @@ stages:
       data/features/training.h5, data/tokens/training/truecase.json,
       stages/finetune.py, stages/__init__.py,
       pipeline/config, pipeline/support, pipeline/corpora/split.py, pipeline/data,
-      pipeline/decoding/search.py, pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
+      pipeline/decoding/search.py, pipeline/decoding/next_word.py,
+      pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
       pipeline/text, pipeline/training, pipeline/vision/photos.py, pipeline/vision/store.py]
     outs: ["runs/models/${key}", "runs/curves/finetune/${key}"]
 
@@ -114,6 +117,16 @@ stages:
       pipeline/text, pipeline/vision/store.py]
     outs: ["runs/translations/${key}"]
 
+  ensemble:
+    cmd: python -m stages.ensemble
+    params: [ensemble, seeds, decode, corpus.tests]
+    deps: [
+      runs/models, data/tokens, data/features/training.h5, data/features/tests.h5,
+      stages/ensemble.py, stages/__init__.py, pipeline/config, pipeline/support,
+      pipeline/corpora/split.py, pipeline/data, pipeline/decoding, pipeline/models, pipeline/ops,
+      pipeline/text, pipeline/vision/store.py]
+    outs: [runs/translations/ensemble]
+
   describe_source:
     foreach: ${seeds}
     do:
@@ -122,7 +135,8 @@ stages:
         "runs/settings/describe_source/${item}", data/tokens/training, data/features/training.h5,
         stages/describe_source.py, stages/__init__.py,
         pipeline/config, pipeline/support, pipeline/corpora/split.py, pipeline/data,
-        pipeline/decoding/search.py, pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
+        pipeline/decoding/search.py, pipeline/decoding/next_word.py,
+        pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
         pipeline/text, pipeline/training, pipeline/vision/photos.py, pipeline/vision/store.py]
       outs: ["runs/source_models/${item}", "runs/curves/describe_source/${item}"]
 
@@ -136,7 +150,8 @@ stages:
       data/tokens/training, data/features/training.h5,
       stages/describe.py, stages/__init__.py,
       pipeline/config, pipeline/support, pipeline/corpora/split.py, pipeline/data,
-      pipeline/decoding/search.py, pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
+      pipeline/decoding/search.py, pipeline/decoding/next_word.py,
+      pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
       pipeline/text, pipeline/training, pipeline/vision/photos.py, pipeline/vision/store.py]
     outs: ["runs/models/${key}", "runs/curves/describe/${key}"]
 
@@ -154,7 +169,7 @@ stages:
 
   evaluate:
     cmd: python -m stages.evaluate
-    params: [systems, seeds, describe.variants, corpus.tests, evaluate]
+    params: [systems, seeds, ensemble, describe.variants, corpus.tests, evaluate]
     deps: [
       runs/translations, runs/curves, data/tokens, "${evaluate.resources}",
       stages/evaluate.py, stages/__init__.py, pipeline/config, pipeline/support,

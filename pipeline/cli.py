@@ -50,7 +50,10 @@ def preset(
 
 @app.command()
 def translate(
-    model: Annotated[Path, Argument(help="A folder such as runs/models/vmmt_c-1.")],
+    model: Annotated[
+        list[Path],
+        Argument(help="A folder such as runs/models/vmmt_c-1; several form an ensemble."),
+    ],
     input: Annotated[
         Path | None, Option(help="One sentence on each line. Default: standard input.")
     ] = None,

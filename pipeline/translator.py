@@ -13,7 +13,9 @@ import torch
 from .config.schema import PRECISIONS
 from .data.pairs import NO_IMAGE, Pairs
 from .decoding.search import rescore, search
+from .models.ensemble import load_models
 from .models.folder import TrainedModel
+from .models.latent import LatentSystem
 from .ops.precision import choose_device, computing_in
 from .support.errors import InputError, suggestion
 from .text.bpe import join_pieces
@@ -24,8 +26,9 @@ from .text.truecase import Truecaser
 if TYPE_CHECKING:
     from .vision.extract import Extractor
 
+AnyPath: TypeAlias = str | PathLike[str]
 # For each sentence a photo's path, or None; or else a matrix with a row of features for each.
-Images: TypeAlias = Sequence[str | PathLike[str] | None] | np.ndarray | None
+Images: TypeAlias = Sequence[AnyPath | None] | np.ndarray | None
 
 
 class Translation(NamedTuple):
@@ -43,8 +46,12 @@ class Translator:
         model.system.to(device)
 
     @classmethod
-    def load(cls, path: str | PathLike[str], device: str = "auto", precision: str = "fp32") -> Self:
-        return cls(TrainedModel.load(Path(path)), choose_device(device), precision)
+    def load(
+        cls, path: AnyPath | Sequence[AnyPath], device: str = "auto", precision: str = "fp32"
+    ) -> Self:
+        """A model's folder, or a list of them for an ensemble."""
+        folders = [path] if isinstance(path, str | PathLike) else path
+        return cls(load_models(list(map(Path, folders))), choose_device(device), precision)
 
     def translate(
         self,
@@ -80,7 +87,7 @@ class Translator:
         run, sample = self.model.run, sample_seed is not None
         if not (1 <= n <= 100 and 1 <= beam <= 100):
             raise InputError("the beam and the number of translations must be from 1 to 100")
-        if sample and not run.latent:
+        if sample and not any(isinstance(m, LatentSystem) for m in self.model.system.members):
             raise InputError(f"{run.system} has no z to sample")
         sources = _tokenise(sentences, run.source, "the input")
         pairs = self._pairs(sources, None, images)

@@ -3,6 +3,7 @@
 
 systems: [nmt, vmmt_f, vmmt_c]  # also model_g, imagination, gated
 seeds: [1]                      # each system is trained once for each seed
+ensemble: []                    # systems whose seeds all translate together, as one more result
 kl_free_bits: 0                 # floor on the batch's mean KL, in nats
 
 corpus:
@@ -73,6 +74,7 @@ reverse:                        # the target-to-source model; keys as in finetun
   sampled_words: 0
   validate_every: 5
   patience: 10
+  average: 1
 
 backtranslate:
   engine: native                # native, or fairseq (after `make fairseq`)
@@ -96,6 +98,7 @@ finetune:                       # gold pairs only, keeping the weights with the 
   sampled_words: 0              # on a CPU, score this many words besides the batch's; 0 scores all
   validate_every: 1             # epochs; the last update is always validated
   patience: 10                  # stop after this many validations without a better BLEU
+  average: 1                    # also try the mean of the weights at the last N validations
 
 decode:
   beam: 5

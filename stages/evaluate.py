@@ -20,7 +20,7 @@ def main() -> None:
     results = {
         split: {
             system: result
-            for system in (*params.systems, *params.describe.variants)
+            for system in (*params.translators, *params.describe.variants)
             if (result := evaluate_system(params, scorer, split, system))
         }
         for split in ("val", *params.corpus.tests)

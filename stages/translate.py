@@ -11,7 +11,7 @@ from . import run_stage
 def main(model: str) -> None:
     params = load_params()
     with staged(paths.TRANSLATIONS / model) as folder:
-        SplitDecoder(paths.MODELS / model, params.decode).write_all(
+        SplitDecoder([paths.MODELS / model], params.decode).write_all(
             ["val", *params.corpus.tests], folder
         )
 

@@ -22,6 +22,8 @@ from .helpers import ROOT, make_workspace, run_stages, settings
         ("finetune.lr=.nan", "finetune.lr: should be a finite number"),
         ("systems=[nmt,vmmtc]", "systems: unknown name 'vmmtc'; did you mean vmmt_c?"),
         ("seeds=[1,1]", "seeds: lists an item twice"),
+        ("ensemble=[gated,nmt]", "ensemble lists gated, which is not in systems"),
+        ("ensemble=[nmt]", "ensemble needs two models or more"),
         ("model.heads=5", "model.heads (5) must divide model.width (64); try 4"),
         ("corpus.tests=[../x]", "corpus.tests: String should match"),
         ("quik", "unknown preset 'quik'; did you mean quick?"),

@@ -93,7 +93,7 @@ def test_a_second_repro_runs_nothing_and_the_results_can_be_shown(workspace):
 def test_a_temporary_experiment_retrains_only_the_latent_system_and_can_be_compared(workspace):
     done = shell(workspace, "dvc", "exp", "run", "--temp", "-n", "floor", "-S", "kl_free_bits=4")
     retrained = {f"{stage}@vmmt_c-1" for stage in ("pretrain", "finetune", "translate")}
-    assert ran(done) == retrained | {"configure", "evaluate", "report"}
+    assert ran(done) == retrained | {"configure", "ensemble", "evaluate", "report"}
     table = shell(workspace, "vmmt", "compare", "kl_free_bits", "HEAD", "floor")
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.stdout.splitlines()]
     assert [row[:2] for row in rows[2:]] == [
@@ -139,6 +139,7 @@ def test_emptying_the_tests_and_dropping_a_system_retrains_nothing(workspace):
         "tokenize",
         "test_features",
         "translate@nmt-1",
+        "ensemble",
         "evaluate",
         "report",
     }

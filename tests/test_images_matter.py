@@ -17,6 +17,7 @@ from pipeline.vision.store import FeatureFile
 from .helpers import make_workspace, run_stages
 
 BASE = [
+    "training.precision=fp32",
     *("sample.pictures=500", "sample.pairs=3", "sample.held_out=100", "corpus.tests=[]"),
     *(
         "model.width=48",

@@ -122,7 +122,9 @@ def test_a_gain_is_significant_only_if_every_seed_shows_it():
 def test_committed_translations_give_the_committed_bleu(path):
     split, scores = path.parent.name, []
     references = read_lines(VAL.with_name(f"{split}.lc.norm.tok.de"))
-    for file in (path.parents[2] / "translations").glob(f"{path.stem}-*/{split}.txt"):
+    for file in (path.parents[2] / "translations").glob(f"*/{split}.txt"):
+        if file.parent.name.split("-")[0] != path.stem:
+            continue
         pairs = [pair for pair in zip(read_lines(file), references, strict=True) if pair[0]]
         scores.append(Scorer(["bleu"], "de")(*map(list, zip(*pairs, strict=True))))
     # One line of val is tokenised differently in the official file.

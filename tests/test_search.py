@@ -1,6 +1,7 @@
 """Invariants of decoding."""
 
 from copy import deepcopy
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,9 @@ import torch
 
 from pipeline.config.runs import describe_run
 from pipeline.data.pairs import Pairs
+from pipeline.decoding.next_word import NextWord
 from pipeline.decoding.search import beam_search, greedy_search, rescore, search
+from pipeline.models.ensemble import Ensemble
 from pipeline.models.systems import build
 from pipeline.ops.precision import computing_in
 from pipeline.text.vocabulary import EOS, SPECIALS, Vocabulary
@@ -35,13 +38,20 @@ CASES = [
     ("vmmt_f", "lstm"),
     ("nmt", "gru"),
     ("mlm_mlm", None),
+    ("ensemble", None),
 ]
 
 
 @pytest.fixture(scope="module", params=CASES, ids=str)
 def system(request):
-    """Half trained, so that its translations differ in length."""
-    name, backbone = request.param
+    return half_trained(*request.param)
+
+
+@cache
+def half_trained(name, backbone):
+    """So that its translations differ in length."""
+    if name == "ensemble":
+        return Ensemble([half_trained("vmmt_c", "transformer"), half_trained("gated", "lstm")])
     run = (
         small_run(name, *BACKBONES[backbone])
         if backbone
@@ -60,21 +70,22 @@ def ids(found):
 
 @pytest.mark.parametrize("beam", [1, 4])
 def test_padding_batch_size_and_kernels_change_no_translation(system, beam):
-    together = ids(search(system, PAIRS, beam, batch_size=100))
-    assert len({len(hypotheses[0]) for hypotheses in together}) > 1
-    assert ids(search(system, PAIRS, beam, batch_size=1)) == together
-    assert ids(search(system, PAIRS, beam, batch_size=5)) == together
+    together = search(system, PAIRS, beam, batch_size=100)
+    assert len({len(hypotheses[0].ids) for hypotheses in together}) > 1
+    others = [search(system, PAIRS, beam, batch_size=size) for size in (1, 5)]
     with plain_torch():
-        assert ids(search(system, PAIRS, beam)) == together
+        others.append(search(system, PAIRS, beam))
+    for other in others:
+        for ours, theirs in zip(together, other, strict=True):
+            assert [h.score for h in theirs] == pytest.approx([h.score for h in ours], abs=1e-4)
+            # A model that repeats a word can give two translations exactly the same probability.
+            assert theirs[0].ids in [h.ids for h in ours if h.score > ours[0].score - 1e-6]
 
 
 @torch.no_grad()
 def test_beam_1_equals_greedy_also_on_a_padded_batch(system):
     padded = PAIRS.gather(torch.arange(len(PAIRS)), (16, 16), padded=True)
-    greedy, beam = (
-        (system.backbone, system.condition(b), system.length_limit(b))
-        for b in (whole(PAIRS), padded)
-    )
+    greedy, beam = ((NextWord(system, b), system.length_limit(b)) for b in (whole(PAIRS), padded))
     assert ids(beam_search(*beam, 1)) == ids(greedy_search(*greedy))
 
 
@@ -95,6 +106,16 @@ def test_rescoring_gives_the_searchs_score(system, beam, penalty):
         assert scores == pytest.approx([h.score for h in chosen], abs=1e-3)
 
 
+@torch.no_grad()
+def test_an_ensemble_takes_the_mean_of_its_members_probabilities():
+    ensemble, batch = half_trained("ensemble", None), whole(PAIRS)
+    first, second = (member.word_log_probabilities(batch).exp() for member in ensemble.members)
+    assert (first - second).abs().max() > 0.1
+    torch.testing.assert_close(ensemble.word_log_probabilities(batch).exp(), (first + second) / 2)
+    one = ensemble.members[0]
+    assert ids(search(Ensemble([one, one]), PAIRS, 4)) == ids(search(one, PAIRS, 4))
+
+
 @needs_int16
 def test_int16_decoding_is_close_to_fp32_and_sees_new_weights(system):
     def scores(model):
@@ -104,7 +125,8 @@ def test_int16_decoding_is_close_to_fp32_and_sees_new_weights(system):
     exact = [best.score for (best,) in search(system, PAIRS)]
     changed = deepcopy(system)
     assert np.median(np.abs(np.subtract(scores(changed), exact))) < 2e-3
-    changed.backbone.output_layer()[0].detach().mul_(0.5)
+    for member in changed.members:
+        member.backbone.output_layer()[0].detach().mul_(0.5)
     assert np.mean(scores(changed)) < np.mean(exact) - 0.05
 
 
@@ -114,9 +136,7 @@ def test_a_wide_beam_finds_every_sentence_up_to_the_limit():
     system = build(small_run(), Vocabulary((*SPECIALS, "a", "b"), 5), 0).eval()
     everything = [[*words, EOS] for length in range(4) for words in product((3, 4), repeat=length)]
     pairs = Pairs([[3, EOS]] * len(everything), everything, CPU)
-    (found,) = beam_search(
-        system.backbone, system.condition(pairs.batch(np.array([0]))), torch.tensor([4]), 20
-    )
+    (found,) = beam_search(NextWord(system, pairs.batch(np.array([0]))), torch.tensor([4]), 20)
     exact = dict(zip(map(tuple, everything), rescore(system, pairs), strict=True))
     assert {tuple(h.ids): h.score for h in found} == pytest.approx(exact, abs=1e-4)
 

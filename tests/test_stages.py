@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from statistics import geometric_mean
 
 import pytest
 
@@ -76,6 +77,23 @@ def test_all_eleven_systems_are_scored_over_their_seeds(everything):
     assert having("perplexity") == {"mlm", "lm_lm", "mlm_mlm", "lm_mlm", "mlm_lm"}
     assert having("bleu_wrong_image") == having("perplexity") - {"lm_lm"} | {"gated"}
     assert having("bleu_crosslingual") == having("perplexity") - {"mlm"}
+
+
+def test_an_ensemble_of_all_its_systems_seeds_is_one_more_result(copy):
+    write_params(copy, [*TINY, "systems=[nmt,gated]", "seeds=[1,2]", "ensemble=[nmt,gated]"])
+    run_stages(copy, "ensemble", "evaluate", "report")
+    assert list(read_json(copy / "metrics/val/ensemble.json")) == [
+        "bleu",
+        "chrf3",
+        "bleu_wrong_image",
+        "p_value",
+    ]
+    results = read_json(copy / "runs/evaluation/details.json")["results"]["val"]
+    own, *members = (
+        results[name]["diagnostics"]["perplexity"] for name in ("ensemble", "nmt", "gated")
+    )
+    assert own < geometric_mean(members)  # by Jensen's inequality
+    assert "<td>ensemble</td>" in (copy / "report/index.html").read_text("utf-8")
 
 
 def test_the_source_model_of_a_description_model_stays_frozen(everything):

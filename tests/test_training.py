@@ -108,6 +108,22 @@ def test_the_best_validation_is_kept_and_patience_stops(tmp_path):
     assert torch.equal(weights(training.system), seen[1])
 
 
+@pytest.mark.parametrize(("of_the_mean", "wins"), [(6, True), (4, False)])
+def test_the_mean_of_the_last_weights_is_kept_if_it_validates_better(tmp_path, of_the_mean, wins):
+    scores, seen = iter([1, 5, 3, 2, of_the_mean]), []
+
+    def validate(system):
+        seen.append(weights(system))
+        return {"bleu": next(scores)}
+
+    run = small_run("nmt", "finetune.epochs=4", "finetune.average=3")
+    training = trainer(tmp_path, run, validate)
+    selected = training.train()["selected"]
+    torch.testing.assert_close(seen[4], sum(seen[1:4]) / 3)
+    assert (selected["bleu"], selected.get("averaged")) == ((6, 3) if wins else (5, None))
+    assert torch.equal(weights(training.system), seen[4 if wins else 1])
+
+
 @pytest.mark.parametrize("epochs", [0, 0.5])
 def test_ending_before_the_first_validation_still_selects_a_model(tmp_path, epochs):
     run = small_run("nmt", f"finetune.epochs={epochs}", "finetune.validate_every=5")
@@ -120,6 +136,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch, killed_
     run = small_run(
         "vmmt_c", "model.dropout=0.2", "training.batch_unit=sentences", "training.batch_size=2",
         "finetune.epochs=1.5", "training.checkpoint_seconds=0", "finetune.sampled_words=9",
+        "finetune.average=2",
     )  # fmt: skip
 
     def validate(system):

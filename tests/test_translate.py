@@ -85,6 +85,18 @@ def test_every_system_translates_from_its_folder_alone(everything, tmp_path, sys
     assert translator.translate([SENTENCE, LONG])[0] == translator.translate([SENTENCE])[0]
 
 
+def test_several_folders_translate_as_an_ensemble(everything):
+    folders = [everything / f"runs/models/{name}" for name in ("vmmt_c-1", "gated-2")]
+    together = Translator.load(folders)
+    done = vmmt("translate", *folders, stdin=SENTENCE.encode())
+    assert done.stdout.splitlines() == together.translate([SENTENCE])
+    # An empty translation is one token, the end of the sentence.
+    alone = [Translator.load(folder).score([SENTENCE], [""]) for folder in folders]
+    assert np.exp(together.score([SENTENCE], [""])) == pytest.approx(np.exp(alone).mean(), rel=1e-4)
+    with pytest.raises(InputError, match="cannot form an ensemble: their vocabularies differ"):
+        Translator.load([MODEL, folders[0]])
+
+
 def test_gated_takes_photos_or_features(everything, tmp_path):
     model, features = (
         everything / "runs/models/gated-1",

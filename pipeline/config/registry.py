@@ -17,6 +17,8 @@ SYSTEMS = {
     "gated": Entry("Gated", ("images",)),
 }
 
+ENSEMBLE = "ensemble"  # its name in the results
+
 # The description models, named SOURCE_TARGET. An mlm sees the image, and an lm does not.
 VARIANTS = ("mlm", "lm_lm", "mlm_mlm", "lm_mlm", "mlm_lm")
 DESCRIBERS = ("lm", *VARIANTS)

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from ..support.errors import suggestion
 from ..support.paths import PHOTOS
-from .registry import SYSTEMS, VARIANTS
+from .registry import ENSEMBLE, SYSTEMS, VARIANTS
 
 
 def one_of(*names: str) -> AfterValidator:
@@ -159,6 +159,7 @@ class Phase(Section):
 
 class SelectingPhase(Phase):
     patience: Size
+    average: Size = 1
 
 
 class Backtranslate(Section):
@@ -196,6 +197,7 @@ class Evaluate(Section):
 class Params(Section):
     systems: Annotated[list[Annotated[str, one_of(*SYSTEMS)]], Distinct]
     seeds: Annotated[list[Seed], Distinct, Field(min_length=1)]
+    ensemble: Annotated[list[Annotated[str, one_of(*SYSTEMS)]], Distinct] = []
     kl_free_bits: Amount
     corpus: Corpus
     sample: Sample
@@ -217,10 +219,23 @@ class Params(Section):
     def backtranslates(self) -> bool:
         return bool(self.systems) and self.pretrain.epochs > 0
 
+    @property
+    def translators(self) -> list[str]:
+        """The systems, then their ensemble if there is one."""
+        return [*self.systems, ENSEMBLE] if self.ensemble else self.systems
+
+    def runs(self, system: str) -> list[str]:
+        """The folders of a system's models and translations: one for each seed."""
+        return [system] if system == ENSEMBLE else [f"{system}-{seed}" for seed in self.seeds]
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.systems and not self.describe.variants:
             raise ValueError("systems and describe.variants are empty: there is nothing to train")
+        if untrained := [name for name in self.ensemble if name not in self.systems]:
+            raise ValueError(f"ensemble lists {untrained[0]}, which is not in systems")
+        if len(self.ensemble) * len(self.seeds) == 1:
+            raise ValueError("ensemble needs two models or more: add a system, or a seed")
         if self.backtranslates and self.reverse.epochs == 0:
             raise ValueError(
                 "reverse.epochs is 0; set pretrain.epochs to 0 to skip back-translation"
@@ -228,6 +243,8 @@ class Params(Section):
         if self.backtranslates and self.backtranslate.engine == "fairseq":
             if self.backtranslate.warm_start:
                 raise ValueError("backtranslate.warm_start needs backtranslate.engine: native")
+            if self.reverse.average > 1:
+                raise ValueError("reverse.average needs backtranslate.engine: native")
             if self.model.backbone == "lstm" and self.model.cell == "gru":
                 raise ValueError(
                     "fairseq has no GRU; set model.cell: lstm or use the native engine"

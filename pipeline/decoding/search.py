@@ -8,12 +8,10 @@ from torch import Tensor
 
 from ..data.batching import sorted_batches
 from ..data.pairs import Pairs
-from ..models.backbone import Backbone, Context
 from ..models.system import System
-from ..ops.linear import linear
-from ..ops.softmax import best_words
 from ..support.progress import progress
 from ..text.vocabulary import EOS
+from .next_word import NextWord
 
 
 class Hypothesis(NamedTuple):
@@ -36,7 +34,7 @@ def search(
     batches = sorted_batches(pairs.source.lengths, batch_size)
     for rows in progress(batches, description) if description else batches:
         batch = pairs.batch(rows)
-        arguments = system.backbone, system.condition(batch, sample), system.length_limit(batch)
+        arguments = NextWord(system, batch, sample), system.length_limit(batch)
         found = greedy_search(*arguments) if beam == 1 else beam_search(*arguments, beam)
         for row, hypotheses in zip(rows, found, strict=True):
             ranked = [
@@ -60,15 +58,14 @@ def perplexity(system: System, pairs: Pairs) -> float:
     return math.exp(min(-sum(rescore(system, pairs)) / pairs.target.lengths.sum(), 700))
 
 
-def greedy_search(backbone: Backbone, context: Context, limits: Tensor) -> list[list[Hypothesis]]:
+def greedy_search(next_word: NextWord, limits: Tensor) -> list[list[Hypothesis]]:
     """The likeliest word at each step, with raw log-probabilities. `limits` [B] caps the lengths."""
-    decoding = backbone.start(context)
     alive = torch.arange(len(limits), device=limits.device)
     tokens = torch.full_like(alive, EOS)
     output = alive.new_zeros(len(alive), int(limits.max()))
     totals = torch.zeros(len(alive), device=alive.device)
     for t in range(output.shape[1]):
-        scores, words = _next_words(backbone, decoding.step(tokens), 1, limits[alive] == t + 1)
+        scores, words = next_word.best(tokens, 1, limits[alive] == t + 1)
         tokens = output[alive, t] = words[:, 0]
         totals[alive] += scores[:, 0]
         going = (tokens != EOS).nonzero().squeeze(1)
@@ -76,32 +73,28 @@ def greedy_search(backbone: Backbone, context: Context, limits: Tensor) -> list[
             break
         if len(going) < len(alive):
             alive, tokens = alive[going], tokens[going]
-            decoding.select(going)
+            next_word.select(going)
     return [
         [Hypothesis(ids[: ids.index(EOS) + 1], total)]
         for ids, total in zip(output[:, : t + 1].tolist(), totals.tolist(), strict=True)
     ]
 
 
-def beam_search(
-    backbone: Backbone, context: Context, limits: Tensor, beam: int
-) -> list[list[Hypothesis]]:
+def beam_search(next_word: NextWord, limits: Tensor, beam: int) -> list[list[Hypothesis]]:
     """Finished hypotheses with raw log-probabilities, in the order found.
 
     A hypothesis finishes when its EOS is among a step's `beam` best candidates, and a sentence
     when `beam` of them have.
     """
-    decoding = backbone.start(context)
     finished: list[list[Hypothesis]] = [[] for _ in limits]
     alive = torch.arange(len(limits), device=limits.device)  # [A] sentences
     found = torch.zeros_like(alive)
     prefixes = alive.new_full((len(alive), 1), EOS)  # [A * width, t]
     totals = torch.zeros(len(alive), 1, device=alive.device)  # [A, width]
-    k = min(beam + 1, len(backbone.output_layer()[0]) - EOS)  # enough to go on if one is EOS
+    k = min(beam + 1, next_word.choices)  # enough to go on if one is EOS
     while len(alive):
         width, at_limit = totals.shape[1], limits[alive] == prefixes.shape[1]
-        hidden = decoding.step(prefixes[:, -1])
-        scores, words = _next_words(backbone, hidden, k, at_limit.repeat_interleave(width))
+        scores, words = next_word.best(prefixes[:, -1], k, at_limit.repeat_interleave(width))
         candidates = (totals.view(-1, 1) + scores).view(len(alive), -1)
         totals, best = candidates.topk(min(2 * beam, width * k))
         words = words.view(len(alive), -1).gather(1, best)
@@ -125,17 +118,5 @@ def beam_search(
         )
         parents = parents[going].gather(1, best).flatten()
         prefixes = torch.cat([prefixes[parents], words[going].gather(1, best).view(-1, 1)], 1)
-        decoding.select(parents)
+        next_word.select(parents)
     return finished
-
-
-def _next_words(
-    backbone: Backbone, hidden: Tensor, k: int, must_end: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Log-probabilities and ids [R, k]. Padding and the unknown word are never generated."""
-    weight, bias = backbone.output_layer()
-    scores, words = best_words(hidden, weight, bias, EOS, k)
-    if must_end.any():
-        scores[must_end], words[must_end] = -torch.inf, EOS
-        scores[must_end, 0] = linear(hidden[must_end], weight, bias).float().log_softmax(1)[:, EOS]
-    return scores, words

@@ -1,4 +1,4 @@
-"""Decodes a workspace's validation and test sets with one model."""
+"""Decodes a workspace's validation and test sets with one model, or one ensemble."""
 
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from ..config.schema import Decode
 from ..corpora.split import Split, part_of
 from ..data.images import wrong_images
 from ..data.pairs import NO_IMAGE, Pairs
+from ..models.ensemble import load_models
 from ..models.folder import TrainedModel
 from ..ops.precision import computing_in, open_device
 from ..support import paths
@@ -24,8 +25,8 @@ EMBEDDED = 500  # validation sentences whose vectors are kept for the report
 
 
 class SplitDecoder:
-    def __init__(self, folder: Path, settings: Decode) -> None:
-        self.model, self.settings = TrainedModel.load(folder), settings
+    def __init__(self, folders: list[Path], settings: Decode) -> None:
+        self.model, self.settings = load_models(folders), settings
         self.device = open_device(self.model.run.training.device)
         self.model.system.to(self.device)
         self.describes = self.model.run.system in DESCRIBERS

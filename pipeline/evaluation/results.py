@@ -39,9 +39,7 @@ def evaluate_system(
     """None if the system could translate no sentence of the split."""
     reference_path = paths.TOKENS / part_of(split) / f"{split}.{params.corpus.target}"
     all_references = read_lines(reference_path)
-    figures = [
-        read_json(paths.TRANSLATIONS / f"{system}-{seed}" / "figures.json") for seed in params.seeds
-    ]
+    figures = [read_json(paths.TRANSLATIONS / run / "figures.json") for run in params.runs(system)]
     rows = figures[0]["splits"][split].get("rows", range(len(all_references)))
     if not rows:
         return None
@@ -50,25 +48,27 @@ def evaluate_system(
     def outputs(system: str, name: str) -> list[list[str]]:
         files = {
             path: read_lines(path)
-            for seed in params.seeds
-            if (path := paths.TRANSLATIONS / f"{system}-{seed}" / f"{name}.txt").exists()
+            for run in params.runs(system)
+            if (path := paths.TRANSLATIONS / run / f"{name}.txt").exists()
         }
         require_aligned(files | {reference_path: all_references})
         return [[lines[row] for row in rows] for lines in files.values()]
 
     own = outputs(system, split)
-    by_seed = [scorer(lines, references) for lines in own]
+    by_run = [scorer(lines, references) for lines in own]
     result: dict[str, Any] = {
         "sentences": len(rows),
-        "scores": over_seeds(by_seed),
-        "seeds": dict(zip(params.seeds, by_seed, strict=True)),
+        "scores": over_seeds(by_run),
+        "runs": dict(zip(params.runs(system), by_run, strict=True)),
         "diagnostics": over_seeds([_diagnostics(one, split) for one in figures]),
         "conditions": {},
     }
     against = (
         outputs(BASELINE, split) if BASELINE in params.systems and system != BASELINE else None
     )
-    test = paired_test(own, against or own, references)
+    # An ensemble has one output, which meets each seed of the baseline.
+    ours = own * (len(against) // len(own)) if against else own
+    test = paired_test(ours, against or own, references)
     result["interval"] = test.pop("interval")
     if against:
         result["against_baseline"] = test

@@ -39,6 +39,11 @@ class System(nn.Module):
             self.register_buffer("image_scale", torch.ones(feature_size))
             self.standardize = run.images.standardize
 
+    @property
+    def members(self) -> list["System"]:
+        """The systems whose word probabilities the search averages."""
+        return [self]
+
     def make_backbone(self, run: Run, vocabulary: Vocabulary) -> Backbone:
         backbone = Transformer if run.model.backbone == "transformer" else LSTM
         return backbone(run.model, vocabulary, run.latent.size if run.latent else 0)
@@ -79,10 +84,13 @@ class System(nn.Module):
     def log_probability(self, batch: Batch) -> Tensor:
         """[B] log P(y | x) under the test-time context."""
         ids, layout = batch.target
+        return layout.unpack(self.word_log_probabilities(batch) * (ids != PAD)).sum(1)
+
+    def word_log_probabilities(self, batch: Batch) -> Tensor:
+        """[target rows] of each word, given those before it."""
         hidden = self.backbone.decode(self.condition(batch), batch.target.shifted())
         logits = linear(hidden, *self.backbone.output_layer()).float()
-        losses = nn.functional.cross_entropy(logits, ids, ignore_index=PAD, reduction="none")
-        return -layout.unpack(losses).sum(1)
+        return -nn.functional.cross_entropy(logits, batch.target.ids, reduction="none")
 
     def fit_images(self, features: Tensor) -> None:
         """Store the statistics of the training split's features [images, F]."""

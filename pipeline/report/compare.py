@@ -34,7 +34,7 @@ class Experiment:
         self.name, self.files = name, DVCFileSystem(".", rev=revision)
         self.settings = flatten(parse_yaml(self._read(Path("params.yaml")), name))
 
-    def outcomes(self, split: str) -> dict[tuple[str, int], Outcome]:
+    def outcomes(self, split: str) -> dict[tuple[str, str], Outcome]:
         results = parse_json(self._read(paths.EVALUATION / "details.json"), self.name)["results"]
         if split not in results:
             raise InputError(f"{self.name} has no scores for {split}; {suggestion(split, results)}")
@@ -43,15 +43,16 @@ class Experiment:
         )
         outcomes = {}
         for system, result in results[split].items():
-            for seed, scores in result["seeds"].items():
-                folder = paths.TRANSLATIONS / f"{system}-{seed}"
+            for run, scores in result["runs"].items():
+                folder = paths.TRANSLATIONS / run
                 figures = parse_json(self._read(folder / "figures.json"), self.name)
                 rows, lines = (
                     figures["splits"][split].get("rows", range(len(references))),
                     self._lines(folder / f"{split}.txt"),
                 )
                 kl = {"kl": figures["selected"]["kl"]} if "kl" in figures["selected"] else {}
-                outcomes[system, int(seed)] = Outcome(
+                seeds = self.settings["seeds"]  # all of which an ensemble spans
+                outcomes[system, run.partition("-")[2] or str(seeds)] = Outcome(
                     scores | kl, [lines[i] for i in rows], [references[i] for i in rows]
                 )
         return outcomes
@@ -108,7 +109,7 @@ class Comparison:
             self.notes.append(
                 f"Careful: these experiments also differ in {', '.join(sorted(others))}."
             )
-        self.groups: dict[str, dict[str, dict[int, Outcome]]] = defaultdict(
+        self.groups: dict[str, dict[str, dict[str, Outcome]]] = defaultdict(
             lambda: defaultdict(dict)
         )
         for experiment in sorted(experiments, key=lambda e: _order(e.settings[key])):

@@ -22,8 +22,8 @@ def render(params: Params) -> str:
     corpus, details = params.corpus, read_json(paths.EVALUATION / "details.json")
     results = details["results"]
     folders = {
-        system: paths.TRANSLATIONS / f"{system}-{params.seeds[0]}"
-        for system in (*params.systems, *params.describe.variants)
+        system: paths.TRANSLATIONS / params.runs(system)[0]
+        for system in (*params.translators, *params.describe.variants)
     }
     splits = {
         name: Split.read(paths.TOKENS / part_of(name), name, corpus.languages)

@@ -36,7 +36,7 @@ def score_tables(params: Params, results: Results) -> list[Table]:
     for split in (*params.corpus.tests, "val"):
         published = SCORES.get(split, {}) if has_published(params) else {}
         for title, systems in (
-            (split, params.systems),
+            (split, params.translators),
             (f"{split}, description models (pairs with an image)", params.describe.variants),
         ):
             records = [

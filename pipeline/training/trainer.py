@@ -1,4 +1,4 @@
-"""The training loop: validation, selection, patience and resuming."""
+"""The training loop: validation, selection, averaging, patience and resuming."""
 
 import io
 import math
@@ -25,6 +25,7 @@ from .schedule import learning_rate
 from .step import make_step
 
 Row = dict[str, float]
+Weights = dict[str, Tensor]
 CHECK_EVERY = 20  # updates between two looks at the losses, each of which waits for the device
 
 
@@ -37,7 +38,8 @@ class State:
     position: int = 0  # batches done in this epoch
     logged: list[list[float]] = field(default_factory=list)  # each update since the last validation
     history: list[Row] = field(default_factory=list)  # each validation
-    best: dict[str, Tensor] = field(default_factory=dict)
+    best: Weights = field(default_factory=dict)
+    latest: list[Weights] = field(default_factory=list)  # at the validations that are averaged
 
 
 class Trainer:
@@ -88,10 +90,14 @@ class Trainer:
             state.epoch, state.position = state.epoch + 1, 0
         if not state.history:
             self._validate(0)
-        if state.best:
-            self.system.load_state_dict(state.best)
+        selected, weights = self._selected(), state.best
+        if len(state.latest) > 1:
+            row, mean = self._averaged()
+            if self.merit(row) > self.merit(selected):
+                selected, weights = row, mean
+        self.system.load_state_dict(weights)
         self.system.eval()
-        return {"selected": self._selected(), "history": state.history}
+        return {"selected": selected, "history": state.history}
 
     def _batches(self, epoch: int) -> list[np.ndarray]:
         settings, rng = self.run.training, np.random.default_rng([self.run.seed, epoch])
@@ -130,9 +136,7 @@ class Trainer:
     def _validate(self, epoch: float) -> None:
         self._collect()
         state = self.state
-        with computing_in(self.step.precision, self.pairs.device):
-            scores = self.validate(self.system.eval())
-        row: Row = {"epoch": epoch, "update": state.update, **distributed.from_first(scores)}
+        row: Row = {"epoch": epoch, "update": state.update, **self._scores()}
         if state.logged:
             means = np.mean(state.logged, 0).tolist()
             row |= {
@@ -140,9 +144,26 @@ class Trainer:
             }
         state.logged = []
         state.history.append(row)
+        weights = {name: value.clone() for name, value in self.system.state_dict().items()}
         if self._selected() is row:
-            state.best = {name: value.clone() for name, value in self.system.state_dict().items()}
+            state.best = weights
+        if isinstance(phase := self.run.phase, SelectingPhase) and phase.average > 1:
+            state.latest = [*state.latest, weights][-phase.average :]
         self.report(row)
+
+    def _scores(self) -> Row:
+        with computing_in(self.step.precision, self.pairs.device):
+            return distributed.from_first(self.validate(self.system.eval()))
+
+    def _averaged(self) -> tuple[Row, Weights]:
+        """The mean of the latest weights, and its validation."""
+        latest = self.state.latest
+        mean = {name: torch.stack([one[name] for one in latest]).mean(0) for name in latest[0]}
+        self.system.load_state_dict(mean)
+        row = self.state.history[-1] | self._scores() | {"averaged": len(latest)}
+        if distributed.rank() == 0:
+            print(f"mean of the last {len(latest)} validated weights  bleu {row['bleu']:.2f}")
+        return row, mean
 
     def _save_if_due(self) -> None:
         if not self.state.update or self.state.update % CHECK_EVERY:

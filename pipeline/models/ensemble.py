@@ -1,0 +1,67 @@
+"""Several trained systems that translate as one, by the mean of their word probabilities."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from ..data.pairs import Batch
+from ..support.errors import InputError
+from .folder import TrainedModel
+from .system import System
+
+
+class Ensemble(System):
+    """For search and scoring only: it has no backbone of its own, and cannot be trained."""
+
+    def __init__(self, systems: Sequence[System]) -> None:
+        nn.Module.__init__(self)
+        self.systems = list(systems)
+        self.parts = nn.ModuleList(systems)
+        self.needs_image_at_test = any(system.needs_image_at_test for system in systems)
+
+    @property
+    def members(self) -> list[System]:
+        return self.systems
+
+    def length_limit(self, batch: Batch) -> Tensor:
+        return self.systems[0].length_limit(batch)
+
+    def word_log_probabilities(self, batch: Batch) -> Tensor:
+        return log_mean([system.word_log_probabilities(batch) for system in self.systems])
+
+
+def log_mean(log_probabilities: Sequence[Tensor]) -> Tensor:
+    return torch.stack(list(log_probabilities)).logsumexp(0) - math.log(len(log_probabilities))
+
+
+def load_models(folders: Sequence[Path]) -> TrainedModel:
+    """One folder's model, or the ensemble of several."""
+    if not folders:
+        raise InputError("name at least one model folder")
+    models = [TrainedModel.load(folder) for folder in folders]
+    if len(models) == 1:
+        return models[0]
+    lead = max(range(len(models)), key=lambda i: models[i].system.needs_image_at_test)
+    for folder, model in zip(folders, models, strict=True):
+        if difference := _difference(model, models[lead]):
+            raise InputError(
+                f"{folder} and {folders[lead]} cannot form an ensemble: their {difference} differ"
+            )
+    ensemble = Ensemble([model.system for model in models]).eval()
+    return replace(models[lead], system=ensemble, summary={"selected": {}})
+
+
+def _difference(model: TrainedModel, lead: TrainedModel) -> str | None:
+    if (model.run.source, model.run.target) != (lead.run.source, lead.run.target):
+        return "languages"
+    if (model.vocabulary, model.codes) != (lead.vocabulary, lead.codes):
+        return "vocabularies"
+    if model.system.needs_image_at_test and any(
+        model.features.get(key) != lead.features.get(key) for key in ("size", "weights_sha256")
+    ):
+        return "image features"
+    return None
