@@ -46,7 +46,7 @@ def hardware() -> dict[str, Any]:
     return {
         "cpu": names[0] if names else platform.processor(),
         "instructions": torch.backends.cpu.get_cpu_capability(),
-        "cpu_has_bf16": torch.cpu._is_avx512_bf16_supported(),
+        "cpu_has_bf16": bool(torch.cpu.get_capabilities().get("avx512_bf16")),
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name() if device.type == "cuda" else None,
         "matrix_gflops": matrix_rates(device),

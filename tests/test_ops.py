@@ -170,6 +170,14 @@ def test_int16_cannot_overflow_mix_rows_or_hide_a_nan():
     assert not weight(x, relu=True)[1].any()
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@torch.no_grad()
+def test_onednn_gives_the_same_output_layer(monkeypatch):
+    monkeypatch.setattr("pipeline.ops.linear._onednn_beats_mkl", lambda: True)
+    x, weight, bias = torch.randn(7, 16), torch.randn(2100, 16), torch.randn(2000)
+    torch.testing.assert_close(linear(x, weight[:2000], bias), x @ weight[:2000].T + bias)
+
+
 @needs_int16
 @given(LENGTHS)
 def test_int16_lstm(lengths):

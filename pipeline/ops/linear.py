@@ -1,5 +1,6 @@
 """Affine maps, in int16 where that precision is on."""
 
+from functools import cache
 from typing import Any
 
 import torch
@@ -79,7 +80,13 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = F
 def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
     """On a product as wide as an output layer, oneDNN can be twice as fast as torch's default."""
     plain = x.is_cpu and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
-    return plain and len(weight) >= 2000 and len(x) > 0 and torch.backends.mkldnn.is_available()
+    return plain and len(weight) >= 2000 and len(x) > 0 and _onednn_beats_mkl()
+
+
+@cache
+def _onednn_beats_mkl() -> bool:
+    on_intel = "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
+    return torch.backends.mkldnn.is_available() and not on_intel
 
 
 class Affine(nn.Linear):

@@ -55,7 +55,7 @@ def resolve(precision: str, device: torch.device) -> str:
         return precision
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
-    if torch.cpu._is_avx512_bf16_supported():
+    if torch.cpu.get_capabilities().get("avx512_bf16"):
         return "bf16"
     widest_is_avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
     return "int16" if widest_is_avx2 and has_int16(device) else "fp32"

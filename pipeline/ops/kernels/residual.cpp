@@ -12,7 +12,7 @@ struct Mask {
     uint32_t h = i * 0x9e3779b1u + seed;
     h = (h ^ h >> 16) * 0x85ebca6bu;
     h = (h ^ h >> 13) * 0xc2b2ae35u;
-    return h >= threshold ? kept : 0.f;
+    return kept * (h >= threshold);  // with ?: here, GCC leaves some loops scalar
   }
 };
 
