@@ -29,14 +29,15 @@ class Decoding:
         self.outputs: dict[str, list[str]] = {}  # of each side's latest run
         to_ctranslate2(self.model, scratch / "ctranslate2")
         # One batch on each core is CTranslate2's fastest use of them.
-        workers = torch.get_num_threads() if self.device.type == "cpu" else 1
+        threads = torch.get_num_threads()
         self.engine = ctranslate2.Translator(
             str(scratch / "ctranslate2"),
             self.device.type,
             compute_type="int8",
-            inter_threads=workers,
+            inter_threads=threads if self.device.type == "cpu" else 1,
             intra_threads=1,
         )
+        torch.set_num_threads(threads)  # CTranslate2 has just set OpenMP's count, and torch's, to 1
 
     def beam(self, lines: list[str], outputs: int) -> dict[str, Any]:
         """Like a forward model, ours scores only the first `outputs` tokens, which are German."""
