@@ -33,6 +33,7 @@ def curve_figures(curves: dict[str, list[dict[str, float]]]) -> dict[str, str]:
                 axes.plot(*zip(*points, strict=True), f"C{i % 10}.{style}", label=model)
         if axes.lines:
             axes.set_xlabel("update")
+            axes.ticklabel_format(useOffset=False)
             axes.spines[["top", "right"]].set_visible(False)
             axes.legend(frameon=False, fontsize="small", ncols=1 + len(axes.lines) // 6)
             figures[title] = _svg(figure)
