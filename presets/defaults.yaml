@@ -116,7 +116,7 @@ describe:                       # the description models of Elliott et al., on p
   lr: 0.001
   batch_size: 100               # sentences
   epochs: 60
-  patience: 10
+  patience: 10                  # stop after this many epochs without a better BLEU or perplexity
 
 evaluate:
   metrics: [bleu, chrf3]        # also meteor (needs Java) and beer

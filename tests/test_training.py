@@ -15,7 +15,7 @@ from pipeline.support.errors import InputError
 from pipeline.training.optimizer import Optimizer
 from pipeline.training.schedule import learning_rate
 from pipeline.training.step import Step
-from pipeline.training.trainer import Trainer
+from pipeline.training.trainer import Trainer, high_bleu, low_perplexity
 
 from .helpers import BACKBONES, CPU, ROOT, random_pairs, shell, small_run, small_system
 
@@ -106,6 +106,18 @@ def test_the_best_validation_is_kept_and_patience_stops(tmp_path):
     assert training.train()["selected"]["epoch"] == 2
     assert len(seen) == 5
     assert torch.equal(weights(training.system), seen[1])
+
+
+def test_patience_lasts_while_a_second_merit_improves(tmp_path):
+    rows = zip([5, 1, 1, 2, 1, 1, 9], [9, 8, 7, 6, 6, 7, 1], strict=True)
+    training = trainer(
+        tmp_path,
+        small_run("nmt", "finetune.epochs=9", "finetune.patience=2"),
+        lambda system: dict(zip(("bleu", "perplexity"), next(rows), strict=True)),
+    )
+    training.merits = high_bleu, low_perplexity
+    summary = training.train()
+    assert (summary["selected"]["epoch"], len(summary["history"])) == (1, 6)
 
 
 @pytest.mark.parametrize(("of_the_mean", "wins"), [(6, True), (4, False)])

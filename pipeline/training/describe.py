@@ -15,6 +15,7 @@ from ..vision.photos import WHERE_TO_GET
 from ..vision.store import FeatureFile
 from .dataset import Dataset
 from .job import FEATURES, fit, new_system
+from .trainer import high_bleu, low_perplexity
 
 
 def train_describer(run: Run, name: str, output: Path) -> None:
@@ -38,7 +39,7 @@ def train_describer(run: Run, name: str, output: Path) -> None:
         system.get_submodule("source").load_state_dict(
             TrainedModel.load(inputs[-1]).system.state_dict()
         )
-    if run.system == "lm":  # it writes the same sentence for every input, so BLEU says nothing
-        fit(system, run, dataset, name, inputs, output, "", merit=lambda row: -row["perplexity"])
-    else:
-        fit(system, run, dataset, name, inputs, output, "")
+    # An lm writes the same sentence for every input, so its BLEU says nothing. The others do too at
+    # first, and a lucky one can stay the best for many epochs while the perplexity is still falling.
+    merits = [low_perplexity] if run.system == "lm" else [high_bleu, low_perplexity]
+    fit(system, run, dataset, name, inputs, output, "", merits)

@@ -1,6 +1,6 @@
 """A whole training run in a workspace: from the stages' files to a model folder."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from ..text.vocabulary import Vocabulary
 from ..vision.store import FeatureFile
 from .curves import Curves
 from .dataset import Dataset, both_ways
-from .trainer import Row, Trainer
+from .trainer import Merit, Trainer, high_bleu
 
 CODE = ("data", "decoding", "models", "ops", "text", "training")
 FEATURES = paths.FEATURES / "training.h5"
@@ -79,7 +79,7 @@ def fit(
     inputs: list[Path],
     output: Path,
     codes: str,
-    merit: Callable[[Row], float] = lambda row: row["bleu"],
+    merits: Sequence[Merit] = (high_bleu,),
 ) -> None:
     """Train or resume, then publish the model. Under torchrun the first process does the writing."""
     first, work = distributed.rank() == 0, paths.RESUME / name
@@ -99,7 +99,7 @@ def fit(
         dataset.validation,
         work / "checkpoint.pt",
         report,
-        merit,
+        merits,
     ).train()
     if resume:
         _warn_of_idle_floor(run, summary)

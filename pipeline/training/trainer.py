@@ -3,7 +3,7 @@
 import io
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,16 @@ from .step import make_step
 
 Row = dict[str, float]
 Weights = dict[str, Tensor]
+Merit = Callable[[Row], float]  # of a validation; more is better
 CHECK_EVERY = 20  # updates between two looks at the losses, each of which waits for the device
+
+
+def high_bleu(row: Row) -> float:
+    return row["bleu"]
+
+
+def low_perplexity(row: Row) -> float:
+    return -row["perplexity"]
 
 
 @dataclass
@@ -43,7 +52,10 @@ class State:
 
 
 class Trainer:
-    """`groups` are rows of `pairs` that share each batch equally. `merit` picks the best validation."""
+    """`groups` are rows of `pairs` that share each batch equally.
+
+    The first of `merits` picks the best validation. Patience lasts while any of them improves.
+    """
 
     def __init__(
         self,
@@ -54,15 +66,11 @@ class Trainer:
         validate: Callable[[System], Row],
         checkpoint: Path,
         report: Callable[[Row], None] = lambda row: None,
-        merit: Callable[[Row], float] = lambda row: row["bleu"],
+        merits: Sequence[Merit] = (high_bleu,),
     ) -> None:
         self.system, self.run, self.pairs, self.groups = system, run, pairs, groups
-        self.validate, self.checkpoint, self.report, self.merit = (
-            validate,
-            checkpoint,
-            report,
-            merit,
-        )
+        self.validate, self.checkpoint, self.report = validate, checkpoint, report
+        self.merit, self.merits = merits[0], merits
         self.step = make_step(system, pairs, run)
         self.state = State()
         self.pending: list[Tensor] = []
@@ -115,7 +123,8 @@ class Trainer:
         history, phase = self.state.history, self.run.phase
         if not history or not isinstance(phase, SelectingPhase):
             return False
-        return len(history) - 1 - history.index(self._selected()) >= phase.patience
+        improved = max(history.index(max(history, key=merit)) for merit in self.merits)
+        return len(history) - 1 - improved >= phase.patience
 
     def _collect(self) -> None:
         """Fetch the latest losses from the device, and stop at the first that is not finite."""
