@@ -1,0 +1,15 @@
+# A short recipe for asking whether the image helps. There is no back-translation and no shared
+# start, so seeds are independent runs, and the image term is heavy enough to keep z in use.
+extends: quick
+systems: [nmt, vmmt_c]
+seeds: [1, 2, 3]
+latent:
+  image_weight: 0.1
+pretrain:
+  epochs: 0
+finetune:
+  epochs: 8
+  lr: 0.005
+  warmup: 300
+  sampled_words: 800
+  validate_every: 4
