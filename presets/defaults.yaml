@@ -115,7 +115,7 @@ describe:                       # the description models of Elliott et al., on p
   optimizer: adam               # adam, rmsprop, adagrad, adadelta or sgd
   lr: 0.001
   batch_size: 100               # sentences
-  epochs: 60
+  epochs: 100
   patience: 10                  # stop after this many epochs without a better BLEU or perplexity
 
 evaluate:

@@ -116,8 +116,8 @@ def test_a_gain_is_significant_only_if_every_seed_shows_it():
 @needs_shared
 @pytest.mark.parametrize(
     "path",
-    sorted(ROOT.glob("benchmarks/results/*/metrics/*/*.json")),
-    ids=lambda p: "/".join(p.parts[-4:]),
+    sorted(ROOT.glob("benchmarks/results/**/metrics/*/*.json")),
+    ids=lambda p: p.relative_to(ROOT / "benchmarks/results").as_posix(),
 )
 def test_committed_translations_give_the_committed_bleu(path):
     split, scores = path.parent.name, []
