@@ -13,7 +13,8 @@ from typing import Any
 import torch
 
 from pipeline import fairseq
-from pipeline.ops.precision import open_device
+from pipeline.ops.native import instruction_set
+from pipeline.ops.precision import has_bf16, open_device
 from pipeline.support import paths
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import read_lines, write_json
@@ -45,8 +46,8 @@ def hardware() -> dict[str, Any]:
     )
     return {
         "cpu": names[0] if names else platform.processor(),
-        "instructions": torch.backends.cpu.get_cpu_capability(),
-        "cpu_has_bf16": bool(torch.cpu.get_capabilities().get("avx512_bf16")),
+        "instructions": instruction_set(),
+        "cpu_has_bf16": has_bf16(),
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name() if device.type == "cuda" else None,
         "matrix_gflops": matrix_rates(device),

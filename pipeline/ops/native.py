@@ -25,12 +25,23 @@ FLAGS = [
     "-fPIC",
 ]
 # Named instruction sets, not -march=native: a cache folder may be shared between machines.
-INSTRUCTIONS = {"AVX2": ["-mavx2", "-mfma"], "AVX512": ["-mavx512f", "-mavx512vl", "-mfma"]}
+INSTRUCTIONS = {
+    "AVX2": ["-mavx2", "-mfma"],
+    "AVX512": ["-mavx512f", "-mavx512vl", "-mfma"],
+    "VNNI": ["-mavx512f", "-mavx512vl", "-mfma", "-mavx512vnni"],
+}
+
+
+@cache
+def instruction_set() -> str:
+    """torch's name for the widest that it uses, with AVX-512 VNNI told apart."""
+    name = torch.backends.cpu.get_cpu_capability()
+    return "VNNI" if name == "AVX512" and torch.cpu.get_capabilities().get("avx512_vnni") else name
 
 
 def recipe() -> tuple[list[str], Path]:
     """The compiler's command, and the cached file for it and for these sources."""
-    capability = torch.backends.cpu.get_cpu_capability()
+    capability = instruction_set()
     command = [os.environ.get("CXX", "c++"), *FLAGS, *INSTRUCTIONS.get(capability, [])]
     key = repr((command, capability, [source.read_bytes() for source in sorted(SOURCES.iterdir())]))
     return command, user_cache_path(

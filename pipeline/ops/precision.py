@@ -47,6 +47,11 @@ def has_int16(device: torch.device) -> bool:
     return device.type == "cpu" and hasattr(native.library(), "matmul")
 
 
+def has_bf16() -> bool:
+    """Whether the CPU has instructions for it."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def resolve(precision: str, device: torch.device) -> str:
     """Turn `auto` into the fastest format that the device has instructions for."""
     if precision == "int16" and not has_int16(device):
@@ -55,10 +60,11 @@ def resolve(precision: str, device: torch.device) -> str:
         return precision
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
-    if torch.cpu.get_capabilities().get("avx512_bf16"):
+    if torch.cpu.get_capabilities().get("amx_bf16"):
         return "bf16"
-    widest_is_avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
-    return "int16" if widest_is_avx2 and has_int16(device) else "fp32"
+    if native.instruction_set() in ("AVX2", "VNNI") and has_int16(device):
+        return "int16"
+    return "bf16" if has_bf16() else "fp32"
 
 
 @contextmanager

@@ -1,20 +1,29 @@
-// C = A B^T for CPUs whose widest instructions are AVX2, in 16-bit integers.
+// C = A B^T in 16-bit integers, for CPUs with AVX2 or with AVX-512 VNNI.
 //
-// AVX2 multiplies twice as many 16-bit integers as floats in a cycle. Each run of DEPTH numbers in
-// a row is scaled by its own largest magnitude, so rows never affect each other.
+// They multiply twice as many 16-bit integers as floats in a cycle. Each run of DEPTH numbers in a
+// row is scaled by its own largest magnitude, so rows never affect each other.
 #if defined(__AVX2__) && defined(__FMA__)
 #include <immintrin.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 namespace {
 
-constexpr long DEPTH = 256;     // inner dimension of one block
-constexpr float LIMIT = 2895;   // DEPTH * LIMIT^2 < 2^31: a block's sum cannot overflow
-constexpr long ROWS = 24;       // rows of A packed at a time: four tiles of 6
-constexpr long COLUMNS = 16;    // rows of B in one panel: two vectors
-constexpr long PANELS = 32;     // panels of B that share one packing of A
+#ifdef __AVX512VNNI__
+constexpr long LANES = 16;
+#else
+constexpr long LANES = 8;
+#endif
+typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef int Integers __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+
+constexpr long DEPTH = 256;             // inner dimension of one block
+constexpr float LIMIT = 2895;           // DEPTH * LIMIT^2 < 2^31: a block's sum cannot overflow
+constexpr long ROWS = 24;               // rows of A packed at a time: four tiles of 6
+constexpr long COLUMNS = 2 * LANES;     // rows of B in one panel
+constexpr long PANELS = 512 / COLUMNS;  // panels of B that share one packing of A
 
 // Element (i, k) is data[i * row + k * inner]; one of the two strides is 1.
 struct Matrix {
@@ -79,24 +88,31 @@ struct Output {
 
 // One row of a tile. Its sums are named variables, which compilers keep in registers.
 struct Row {
-  __m256 left = {}, right = {};
+  Integers left = {}, right = {};
 
-  static __m256 add_product(__m256 sum, __m256 x, __m256 y) {
-    __m256 product;  // in assembly, because compilers reorder the intrinsics until the sums spill
+  // In assembly, because compilers reorder the intrinsics until the sums spill.
+  static Integers add_product(Integers sum, Integers x, Integers y) {
+#ifdef __AVX512VNNI__
+    asm("vpdpwssd %1, %2, %0" : "+v"(sum) : "v"(x), "v"(y));
+#else
+    Integers product;
     asm("vpmaddwd %2, %3, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(product) : "x"(x), "x"(y));
+#endif
     return sum;
   }
-  void add(const float* a, __m256 b_left, __m256 b_right) {
-    const __m256 x = _mm256_set1_ps(*a);
+  void add(const float* a, Integers b_left, Integers b_right) {
+    int pair;
+    std::memcpy(&pair, a, 4);
+    const Integers x = Integers{} + pair;
     left = add_product(left, x, b_left), right = add_product(right, x, b_right);
   }
-  static void write(__m256 sum, float a_scale, const float* b, Output to, long r, long j) {
-    sum = _mm256_cvtepi32_ps((__m256i)sum) * a_scale * _mm256_loadu_ps(b + j);
-    sum += _mm256_loadu_ps(to.bias + j) + _mm256_loadu_ps(to.base + r * to.base_row + j);
-    _mm256_storeu_ps(to.c + r * to.c_row + j, _mm256_max_ps(_mm256_set1_ps(to.floor), sum));
+  static void write(Integers sum, float a_scale, const float* b, Output to, long r, long j) {
+    Floats y = __builtin_convertvector(sum, Floats) * a_scale * *(const Floats*)(b + j);
+    y += *(const Floats*)(to.bias + j) + *(const Floats*)(to.base + r * to.base_row + j);
+    *(Floats*)(to.c + r * to.c_row + j) = to.floor > y ? to.floor : y;
   }
   void write(const float* a, const float* b, Output to, long r) const {
-    write(left, a[r], b, to, r, 0), write(right, a[r], b, to, r, 8);
+    write(left, a[r], b, to, r, 0), write(right, a[r], b, to, r, LANES);
   }
 };
 
@@ -110,7 +126,7 @@ __attribute__((noinline, flatten)) void tile(const float* a, const float* b, lon
   }
   for (long lines = (depth + 1) / 2; lines; lines--) {
     x += ROWS, y += COLUMNS;
-    const __m256 left = _mm256_loadu_ps(y), right = _mm256_loadu_ps(y + 8);
+    const Integers left = *(const Integers*)y, right = *(const Integers*)(y + LANES);
     r0.add(x, left, right), r1.add(x + 1, left, right), r2.add(x + 2, left, right);
     r3.add(x + 3, left, right), r4.add(x + 4, left, right), r5.add(x + 5, left, right);
   }
@@ -135,8 +151,7 @@ void pack(Matrix b, float* packed) {
     for (long p = 0; p < panels; p++) {
       float* to = packed + (block * panels + p) * LINES * COLUMNS;
       const long k = block * DEPTH, depth = std::min(DEPTH, b.depth - k);
-      for (long half = 0; half < COLUMNS; half += 8)
-        pack_eight(b, p * COLUMNS + half, k, depth, to + half, COLUMNS);
+      for (long j = 0; j < COLUMNS; j += 8) pack_eight(b, p * COLUMNS + j, k, depth, to + j, COLUMNS);
     }
 }
 
