@@ -72,6 +72,7 @@ reverse:                        # the target-to-source model; keys as in finetun
   warmup: 50
   schedule: linear
   sampled_words: 0
+  consistency: 0
   validate_every: 5
   patience: 10
   average: 1
@@ -81,6 +82,7 @@ backtranslate:
   seed: 1                       # of the reverse model
   beam: 1
   warm_start: false             # train the reverse model both ways, and pre-train from its weights
+  tag: false                    # mark the synthetic sources, so that a model can tell them apart
 
 pretrain:                       # half gold, half synthetic; keys as in finetune
   epochs: 2                     # 0 skips the reverse model, back-translation and pre-training
@@ -88,6 +90,7 @@ pretrain:                       # half gold, half synthetic; keys as in finetune
   warmup: 50
   schedule: constant
   sampled_words: 0
+  consistency: 0
   validate_every: 1
 
 finetune:                       # gold pairs only, keeping the weights with the best validation BLEU
@@ -96,6 +99,7 @@ finetune:                       # gold pairs only, keeping the weights with the 
   warmup: 20                    # updates to reach it
   schedule: linear              # then: linear (to 0), inverse_sqrt, constant, or halving
   sampled_words: 0              # on a CPU, score this many words besides the batch's; 0 scores all
+  consistency: 0                # weight on the divergence of two dropout passes (R-Drop); 0 for one
   validate_every: 1             # epochs; the last update is always validated
   patience: 10                  # stop after this many validations without a better BLEU
   average: 1                    # also try the mean of the weights at the last N validations

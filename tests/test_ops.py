@@ -5,6 +5,7 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.distributions import Categorical, kl_divergence
 
 from pipeline.ops import native
 from pipeline.ops.attention import attention_step, cross_attention, self_attention
@@ -116,6 +117,29 @@ def test_cross_entropy_equals_torchs(rows, words):
     assert_near(
         with_gradients(lambda: cross_entropy(*inputs, labels, 0.1), inputs), reference, 1e-4
     )
+
+
+@pytest.mark.parametrize(("positions", "words"), [(2, 5), (33, 71), (350, 7001)])
+def test_consistency_adds_both_divergences_between_the_passes(positions, words):
+    torch.manual_seed(0)
+    hidden, weight, bias = inputs = leaf(2 * positions, 8), leaf(words, 8), leaf(words)
+    labels = torch.randint(1, words, (positions,))
+    labels[1::5] = 0
+
+    def reference():
+        p, q = (
+            Categorical(logits=half[labels != 0]) for half in (hidden @ weight.T + bias).chunk(2)
+        )
+        divergence = (kl_divergence(p, q) + kl_divergence(q, p)).sum()
+        return cross_entropy(*inputs, labels.repeat(2), 0.1) + 0.7 * divergence
+
+    def ours():
+        return cross_entropy(*inputs, labels.repeat(2), 0.1, 0.7)
+
+    expected = with_gradients(reference, inputs)
+    assert_near(with_gradients(ours, inputs), expected, 1e-4)
+    with plain_torch():
+        assert_near(with_gradients(ours, inputs), expected, 1e-4)
 
 
 def test_sampled_loss_is_exact_with_all_words_and_close_with_a_fifth():

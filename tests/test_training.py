@@ -93,6 +93,20 @@ def test_clipping_inside_adam_equals_torchs():
     torch.testing.assert_close(weights(ours), weights(theirs))
 
 
+@pytest.mark.parametrize("dropout", [0, 0.3])
+def test_consistency_costs_only_where_dropout_makes_the_passes_differ(dropout):
+    def first_loss(weight):
+        run = small_run("nmt", f"model.dropout={dropout}", f"finetune.consistency={weight}")
+        return Step(small_system(run).train(), PAIRS, run)(np.arange(30), 1, 0.01)[0].item()
+
+    if dropout:
+        one, two, three = map(first_loss, (1, 2, 3))
+        assert three - two == pytest.approx(two - one, rel=1e-3)
+        assert two > one + 0.1
+    else:
+        assert first_loss(3) == pytest.approx(first_loss(0), rel=1e-5)
+
+
 def test_the_best_validation_is_kept_and_patience_stops(tmp_path):
     scores, seen = iter([1, 5, 3, 5, 2, 9]), []
 

@@ -47,6 +47,7 @@ def pretrain_run(params: Params, system: str, seed: int) -> Run:
         data="mixed",
         start="reverse" if params.backtranslate.warm_start else "scratch",
         phase=params.pretrain,
+        tag=params.backtranslate.tag,
     )
 
 

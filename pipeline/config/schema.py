@@ -155,6 +155,7 @@ class Phase(Section):
     schedule: Annotated[str, one_of("linear", "inverse_sqrt", "constant", "halving")]
     sampled_words: Count
     validate_every: Size
+    consistency: Amount = 0
 
 
 class SelectingPhase(Phase):
@@ -167,6 +168,7 @@ class Backtranslate(Section):
     seed: Seed
     beam: Beam
     warm_start: bool
+    tag: bool = False
 
 
 class Decode(Section):
@@ -275,3 +277,4 @@ class Run(Section):
     imagination: Imagination | None = None
     optimizer: Optimizer = "adam"
     min_count: Size = 1
+    tag: bool = False

@@ -24,6 +24,7 @@ class Objective(NamedTuple):
     update: Tensor  # the number of this update, from 1
     label_smoothing: float = 0.0
     word_chance: Tensor | None = None  # for `sampled_cross_entropy`
+    consistency: float = 0.0  # if set, the batch holds its sentences twice over
 
 
 class System(nn.Module):
@@ -78,8 +79,8 @@ class System(nn.Module):
             objective.label_smoothing,
         )
         if objective.word_chance is None:
-            return cross_entropy(*arguments)
-        return sampled_cross_entropy(*arguments, objective.word_chance)
+            return cross_entropy(*arguments, objective.consistency)
+        return sampled_cross_entropy(*arguments, objective.word_chance, objective.consistency)
 
     def log_probability(self, batch: Batch) -> Tensor:
         """[B] log P(y | x) under the test-time context."""

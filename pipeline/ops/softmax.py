@@ -14,16 +14,20 @@ CHUNK = 2**21  # logits held at a time on a CPU, so that they stay in its cache
 
 
 def cross_entropy(
-    hidden: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, smoothing: float
+    hidden: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    labels: Tensor,
+    smoothing: float,
+    consistency: float = 0.0,
 ) -> Tensor:
-    """The label-smoothed loss of softmax(hidden W^T + bias), summed over the N rows."""
-    if native.handles(hidden):
-        spread = torch.full([len(weight)], smoothing / len(weight))
-        return _CrossEntropy.apply(hidden.float(), weight, bias, labels, spread, 1.0 - smoothing)
-    logits = linear(hidden, weight, bias).float()
-    return F.cross_entropy(
-        logits, labels, ignore_index=0, reduction="sum", label_smoothing=smoothing
-    )
+    """The label-smoothed loss of softmax(hidden W^T + bias), summed over the N rows.
+
+    With `consistency`, the second half of the rows is another pass over the first, and each
+    position adds consistency * (KL(p || q) + KL(q || p)) between its two predictions.
+    """
+    spread = torch.full([len(weight)], smoothing / len(weight), device=hidden.device)
+    return _loss(hidden, weight, bias, labels, spread, 1.0 - smoothing, consistency)
 
 
 def sampled_cross_entropy(
@@ -33,6 +37,7 @@ def sampled_cross_entropy(
     labels: Tensor,
     smoothing: float,
     chance: Tensor,
+    consistency: float = 0.0,
 ) -> Tensor:
     """An estimate of `cross_entropy` from part of the vocabulary, for CPUs.
 
@@ -48,13 +53,33 @@ def sampled_cross_entropy(
     spread = smoothing * counts / counts.sum()
     weight = weight.index_select(0, words)
     shift = counts.log() if bias is None else counts.log() + bias[words]
-    if native.handles(hidden):
-        loss = _CrossEntropy.apply(hidden.float(), weight, shift, labels, spread, 1.0 - smoothing)
-    else:
-        scores = linear(hidden, weight, shift).float().log_softmax(1)[labels != 0]
-        right = scores.gather(1, labels[labels != 0, None])
-        loss = -(1 - smoothing) * right.sum() - (scores * spread).sum()
+    loss = _loss(hidden, weight, shift, labels, spread, 1.0 - smoothing, consistency)
     return loss + labels.count_nonzero() * (spread * counts.log()).sum()
+
+
+def _loss(
+    hidden: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    labels: Tensor,
+    spread: Tensor,
+    confidence: float,
+    consistency: float,
+) -> Tensor:
+    """The target distribution is `spread`, plus `confidence` on the label."""
+    if native.handles(hidden):
+        if consistency:  # the kernel wants a position's two rows side by side
+            hidden, labels = (torch.stack(x.chunk(2), 1).flatten(0, 1) for x in (hidden, labels))
+        target = labels, spread, confidence, float(consistency)
+        return _CrossEntropy.apply(hidden.float(), weight, bias, *target)
+    scores, real = linear(hidden, weight, bias).float().log_softmax(1), labels != 0
+    right = scores.gather(1, labels[:, None]).squeeze(1)
+    loss = -((confidence * right + (scores * spread).sum(1)) * real).sum()
+    if consistency:
+        p, q = scores.chunk(2)
+        divergence = ((p.exp() - q.exp()) * (p - q)).sum(1)
+        loss = loss + consistency * (divergence * real.chunk(2)[0]).sum()
+    return loss
 
 
 def best_words(
@@ -107,6 +132,7 @@ class _CrossEntropy(torch.autograd.Function):
         labels: Tensor,
         spread: Tensor,
         confidence: float,
+        consistency: float,
     ) -> Tensor:
         losses, dhidden = torch.empty(len(hidden)), torch.empty_like(hidden)
         dweight = torch.zeros_like(weight)
@@ -114,15 +140,11 @@ class _CrossEntropy(torch.autograd.Function):
         project, project_back = _Product(weight), _Product(weight.T)
         for rows in _chunks(len(hidden), len(weight)):
             logits = project(hidden[rows], bias)
-            native.call(
-                "cross_entropy",
-                logits,
-                *logits.shape,
-                labels[rows],
-                spread,
-                confidence,
-                losses[rows],
-            )
+            arguments = logits, *logits.shape, labels[rows], spread, confidence, losses[rows]
+            if consistency:
+                native.call("twin_cross_entropy", *arguments, consistency)
+            else:
+                native.call("cross_entropy", *arguments)
             dhidden[rows] = project_back(logits)
             _Product(hidden[rows].T).add_to(dweight, logits.T)
             if dbias is not None:
@@ -133,4 +155,4 @@ class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, dloss: Tensor) -> tuple[Tensor | None, ...]:
         gradients = (None if part is None else part * dloss for part in ctx.saved_tensors)
-        return *gradients, None, None, None
+        return *gradients, None, None, None, None

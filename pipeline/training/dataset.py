@@ -12,7 +12,7 @@ from ..data.images import apply_control
 from ..data.pairs import NO_IMAGE, Pairs
 from ..support.errors import InputError
 from ..text.bpe import join_pieces
-from ..text.vocabulary import Vocabulary
+from ..text.vocabulary import EOS, Vocabulary
 from ..vision.photos import WHERE_TO_GET
 from ..vision.store import FeatureFile
 from .validation import Validation
@@ -55,6 +55,9 @@ class Dataset:
 
         def encode(parts: list[Split], matrix: np.ndarray, rows: np.ndarray) -> Pairs:
             sources = [vocabulary.encode(line) for part in parts for line in part.source]
+            if run.tag:  # a leading EOS, which no gold source has, marks a synthetic one
+                gold = len(parts[0])
+                sources[gold:] = [[EOS, *source] for source in sources[gold:]]
             targets = [vocabulary.encode_target(line) for part in parts for line in part.target]
             return Pairs(sources, targets, device, matrix, rows)
 

@@ -39,7 +39,9 @@ class Step:
         if self.device.type == "cpu" and 0 < run.phase.sampled_words < outputs:
             chance = word_chance(pairs.target.ids, outputs, run.phase.sampled_words)
         update = torch.zeros((), device=self.device)
-        self.objective = Objective(update, self.settings.label_smoothing, chance)
+        self.objective = Objective(
+            update, self.settings.label_smoothing, chance, run.phase.consistency
+        )
         self.names: list[str] = []
 
     def __call__(self, rows: np.ndarray, update: int, rate: float) -> Tensor:
@@ -61,7 +63,7 @@ class Step:
         )
 
     def update(self, rows: Tensor, longest: tuple[int, int]) -> Tensor:
-        batch = self.pairs.gather(rows, longest)
+        batch = self.pairs.gather(rows.repeat(2) if self.objective.consistency else rows, longest)
         sentences = distributed.total(batch.real.sum())
         by_tokens = self.settings.batch_unit == "tokens"
         size = distributed.total((batch.target.ids != PAD).sum()) if by_tokens else sentences

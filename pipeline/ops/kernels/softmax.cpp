@@ -1,5 +1,26 @@
 // What is done to a row of logits: the training loss with its gradient, and the best words.
+#include <vector>
+
 #include "rows.h"
+
+namespace {
+
+// Turns a row of logits into probabilities, and returns its loss.
+float softmax_loss(float* row, long words, long label, const float* spread, float confidence) {
+  const float most = largest(row, words), right = row[label];
+  float sum = 0, smooth = 0;
+#pragma omp simd reduction(+ : sum, smooth)
+  for (long j = 0; j < words; j++) {
+    smooth += row[j] * spread[j];
+    sum += row[j] = exp_negative(row[j] - most);
+  }
+  const float inverse = 1 / sum;
+#pragma omp simd
+  for (long j = 0; j < words; j++) row[j] *= inverse;
+  return most + std::log(sum) - smooth - confidence * right;
+}
+
+}  // namespace
 
 extern "C" {
 
@@ -14,18 +35,42 @@ void cross_entropy(float* logits, long rows, long words, const long* labels, con
       std::fill_n(row, words, losses[r] = 0);
       continue;
     }
-    const float most = largest(row, words), right = row[labels[r]];
-    float sum = 0, smooth = 0;
-#pragma omp simd reduction(+ : sum, smooth)
-    for (long j = 0; j < words; j++) {
-      smooth += row[j] * spread[j];
-      sum += row[j] = exp_negative(row[j] - most);
-    }
-    losses[r] = most + std::log(sum) - smooth - confidence * right;
-    const float inverse = 1 / sum;
+    losses[r] = softmax_loss(row, words, labels[r], spread, confidence);
 #pragma omp simd
-    for (long j = 0; j < words; j++) row[j] = row[j] * inverse - spread[j];
+    for (long j = 0; j < words; j++) row[j] -= spread[j];
     row[labels[r]] -= confidence;
+  }
+}
+
+// The same for rows that come in twos, adding weight * (KL(p || q) + KL(q || p)) for each two.
+// With logits a and b, that sum is (p - q) . (a - b).
+void twin_cross_entropy(float* logits, long rows, long words, const long* labels, const float* spread,
+                        double confidence, float* losses, double weight) {
+#pragma omp parallel
+  {
+    std::vector<float> buffer(words);
+    float *gap = buffer.data(), w = weight;
+#pragma omp for
+    for (long r = 0; r < rows; r += 2) {
+      float *p = logits + r * words, *q = p + words;
+      if (!labels[r]) {
+        std::fill_n(p, 2 * words, losses[r] = losses[r + 1] = 0);
+        continue;
+      }
+#pragma omp simd
+      for (long j = 0; j < words; j++) gap[j] = p[j] - q[j];
+      losses[r] = softmax_loss(p, words, labels[r], spread, confidence);
+      losses[r + 1] = softmax_loss(q, words, labels[r], spread, confidence);
+      const float under_p = dot(p, gap, words), under_q = dot(q, gap, words);
+      losses[r] += w * (under_p - under_q);
+#pragma omp simd
+      for (long j = 0; j < words; j++) {
+        const float apart = p[j] - q[j];
+        p[j] += w * (p[j] * (gap[j] - under_p) + apart) - spread[j];
+        q[j] -= w * (q[j] * (gap[j] - under_q) + apart) + spread[j];
+      }
+      p[labels[r]] -= confidence, q[labels[r]] -= confidence;
+    }
   }
 }
 
