@@ -35,6 +35,15 @@ def test_bad_settings_are_named(change, message):
     assert message in str(error.value)
 
 
+@pytest.mark.parametrize(
+    "change", ["backtranslate.warm_start=true", "reverse.average=2", "reverse.consistency=1"]
+)
+def test_what_fairseq_cannot_do_is_refused(change):
+    settings(change)
+    with pytest.raises(InputError, match=f"{change.split('=')[0]} needs backtranslate.engine"):
+        settings(change, "backtranslate.engine=fairseq")
+
+
 def test_params_as_dvc_and_windows_save_them(tmp_path):
     text = compose(ROOT, []).replace("lr: 0.003", "lr: 1e-05").replace("\n", "\r\n")
     (tmp_path / "params.yaml").write_bytes(text.encode("utf-8-sig"))

@@ -9,15 +9,29 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.config.registry import SYSTEMS
+from pipeline.config.runs import pretrain_run
+from pipeline.corpora.split import Split
 from pipeline.data.batching import epoch_batches, fixed_shape
 from pipeline.models.system import Objective
 from pipeline.support.errors import InputError
+from pipeline.text.vocabulary import EOS
+from pipeline.training.dataset import Dataset
 from pipeline.training.optimizer import Optimizer
 from pipeline.training.schedule import learning_rate
 from pipeline.training.step import Step
 from pipeline.training.trainer import Trainer, high_bleu, low_perplexity
 
-from .helpers import BACKBONES, CPU, ROOT, random_pairs, shell, small_run, small_system
+from .helpers import (
+    BACKBONES,
+    CPU,
+    ROOT,
+    VOCABULARY,
+    random_pairs,
+    settings,
+    shell,
+    small_run,
+    small_system,
+)
 
 PAIRS = random_pairs(120)
 
@@ -41,6 +55,15 @@ def test_batches_are_half_gold_and_half_synthetic(gold, size, unit):
     seen = np.bincount(np.concatenate(batches))
     assert (seen[gold:] == 1).all()
     assert np.ptp(seen[:gold]) <= 1
+
+
+@pytest.mark.parametrize(("tag", "mark"), [("true", [EOS]), ("false", [])])
+def test_only_synthetic_sources_are_tagged(tag, mark):
+    run = pretrain_run(settings(f"backtranslate.tag={tag}"), "nmt", 1)
+    split, ids = Split(["w1 w2"], ["w3"], [""]), VOCABULARY.encode("w1 w2")
+    dataset = Dataset.build(run, VOCABULARY, [split, split], split, None, CPU)
+    assert dataset.pairs.source.ids.tolist() == [*ids, *mark, *ids]
+    assert dataset.validation.pairs.source.ids.tolist() == ids
 
 
 def test_batches_are_sorted_by_length_and_full():
