@@ -1,0 +1,22 @@
+# quick's Transformer, trained for longer, with tagged back-translation, consistency between two
+# dropout passes and averaged checkpoints; and an ensemble of the two latent systems.
+extends: quick
+systems: [vmmt_f, vmmt_c]
+ensemble: [vmmt_f, vmmt_c]
+model:
+  dropout: 0.15
+latent:
+  image_weight: 0.1
+reverse:
+  epochs: 18
+  validate_every: 6
+backtranslate:
+  tag: true
+pretrain:
+  epochs: 10
+  lr: 0.003
+finetune:
+  epochs: 3
+  sampled_words: 800
+  consistency: 1
+  average: 3
