@@ -13,7 +13,7 @@ reverse:
 backtranslate:
   tag: true
 pretrain:
-  epochs: 10
+  epochs: 6
   lr: 0.003
 finetune:
   epochs: 3
