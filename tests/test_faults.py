@@ -82,8 +82,11 @@ def test_every_stage_killed_at_a_random_moment_ends_with_the_same_files(finished
 
 
 def test_ctrl_c_ends_quietly_and_training_resumes(finished, copy, capsys):
+    def listen():  # a shell's background jobs inherit an ignored SIGINT
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     shutil.rmtree(copy / "runs/models")
-    with start(copy, "finetune vmmt_c-1") as process:
+    with start(copy, "finetune vmmt_c-1", preexec_fn=listen) as process:
         while (
             process.poll() is None
             and not (copy / ".resume/finetune/vmmt_c-1/checkpoint.pt").exists()
