@@ -1,5 +1,6 @@
 """Kills, Ctrl-C and a full disk lose nothing, and leave nothing half written."""
 
+import os
 import random
 import resource
 import shutil
@@ -43,6 +44,16 @@ def start(folder, command, **options):
     )
 
 
+def listing(folder):
+    """Unlike `rglob`, `os.walk` passes over a folder that a running stage has just renamed."""
+    return {
+        (parent, name)
+        for parent, folders, files in os.walk(folder)
+        for name in folders + files
+        if "__pycache__" not in parent + name
+    }
+
+
 def outputs(folder):
     """All but the logs of the curves, and drafts, which DVC ignores."""
     files = {
@@ -64,11 +75,9 @@ def test_every_stage_killed_at_a_random_moment_ends_with_the_same_files(finished
         outputs(finished),
     )
     for command in stage_commands(folder):
-        before = set(folder.rglob("*"))
+        before = listing(folder)
         with start(folder, command) as process:
-            while process.poll() is None and not [
-                p for p in set(folder.rglob("*")) - before if "__pycache__" not in p.parts
-            ]:
+            while process.poll() is None and not listing(folder) - before:
                 time.sleep(0.005)  # until it has begun to write
             time.sleep(rng.random() ** 3 * 0.5)
             process.kill()
