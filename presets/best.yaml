@@ -1,5 +1,5 @@
 # quick's Transformer, trained for longer, with tagged back-translation, consistency between two
-# dropout passes and averaged checkpoints; and an ensemble of the two latent systems.
+# dropout passes, averaged checkpoints and a wider search; and an ensemble of the two latent systems.
 extends: quick
 systems: [vmmt_f, vmmt_c]
 ensemble: [vmmt_f, vmmt_c]
@@ -20,3 +20,6 @@ finetune:
   sampled_words: 800
   consistency: 1
   average: 3
+decode:
+  beam: 12
+  length_penalty: 1.5
