@@ -105,8 +105,8 @@ finetune:                       # gold pairs only, keeping the weights with the 
   average: 3                    # also try the mean of the weights at the last N validations
 
 decode:
-  beam: 5
-  length_penalty: 1.0           # hypotheses are ranked by log-probability / length ** this
+  beam: 12
+  length_penalty: 1.5           # hypotheses are ranked by log-probability / length ** this
   batch_size: 200               # sentences
   precision: fp32               # auto, bf16 and int16 are faster, but can flip a near tie
 
