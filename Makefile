@@ -13,7 +13,7 @@ repro: $(INSTALLED)
 	dvc repro
 
 test: .venv/installed-dev
-	pytest -n 2 --dist loadfile
+	pytest -n 2 --dist loadgroup
 
 lint: .venv/installed-dev
 	ruff check .

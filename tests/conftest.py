@@ -18,6 +18,15 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a process, as do all that need `everything`: fixtures are built once."""
+    sharing = {item.path for item in items if "everything" in item.fixturenames}
+    for item in items:
+        group = "everything" if item.path in sharing else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 class Handler(SimpleHTTPRequestHandler):
     """Serves a folder. A file with a neighbour named FILE.cut is cut off halfway."""
 

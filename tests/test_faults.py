@@ -33,9 +33,10 @@ def copy(finished, tmp_path):
 
 
 def start(folder, command, **options):
+    """With -B, since a limit on file sizes would leave Python's bytecode cache cut short."""
     name, *arguments = command.split()
     return subprocess.Popen(
-        [sys.executable, "-m", f"stages.{name}", *arguments],
+        [sys.executable, "-B", "-m", f"stages.{name}", *arguments],
         cwd=folder,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -46,12 +47,7 @@ def start(folder, command, **options):
 
 def listing(folder):
     """Unlike `rglob`, `os.walk` passes over a folder that a running stage has just renamed."""
-    return {
-        (parent, name)
-        for parent, folders, files in os.walk(folder)
-        for name in folders + files
-        if "__pycache__" not in parent + name
-    }
+    return {(parent, name) for parent, dirs, files in os.walk(folder) for name in dirs + files}
 
 
 def outputs(folder):
