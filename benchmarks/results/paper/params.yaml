@@ -1,7 +1,7 @@
 # Every setting of the graph. `vmmt preset NAME... KEY=VALUE...` rewrites this file from the
 # defaults; `dvc exp run -S KEY=VALUE` changes a setting for one experiment.
 
-systems: [vmmt_f, vmmt_c]       # also model_g, imagination, gated
+systems: [nmt, vmmt_f, vmmt_c]  # also model_g, imagination, gated
 seeds: [1]                      # each system is trained once for each seed
 ensemble: []                    # systems whose seeds all translate together, as one more result
 kl_free_bits: 0                 # floor on the batch's mean KL, in nats
