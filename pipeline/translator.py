@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 import torch
 
-from .config.schema import PRECISIONS
+from .config.types import PRECISIONS
 from .data.pairs import NO_IMAGE, Pairs
 from .decoding.search import rescore, search
 from .models.ensemble import load_models
@@ -20,7 +20,8 @@ from .ops.precision import choose_device, computing_in
 from .support.errors import InputError, suggestion
 from .text.bpe import join_pieces
 from .text.limits import require_short
-from .text.tokenize import Tokenizer, detokenize
+from .text.readable import detokenize
+from .text.tokenize import Tokenizer
 from .text.truecase import Truecaser
 
 if TYPE_CHECKING:

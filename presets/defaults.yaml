@@ -7,14 +7,23 @@ ensemble: []                    # systems whose seeds all translate together, as
 kl_free_bits: 0                 # floor on the batch's mean KL, in nats
 
 corpus:
-  name: sample                  # sample, multi30k, folder or iapr_tc12
-  path: inputs/none             # the corpus's folder; multi30k is downloaded if it is left empty
+  name: sample                  # sample, multi30k, folder, table or iapr_tc12
+  path: inputs/none             # the corpus's folder or table; multi30k is downloaded if it is left empty
   images: inputs/none           # a folder of photos, searched recursively, or of .npy features
   source: en
   target: de
   tests: [test]                 # test splits to translate and score; [] while tuning
   max_length: 250               # training pairs with more tokens on a side are dropped
-  seed: 1                       # draws the sample, and the split of iapr_tc12
+  seed: 1                       # draws the sample, and the splits of a corpus that has none
+  tokenizer: moses              # moses (lower-cased, with BPE), or sentencepiece (cased, any script)
+  mask: none                    # hide source words: none, colours, people, nouns, or a file of words
+  mono: inputs/none             # a file of monolingual captions: text, COCO JSON or a Karpathy split
+  extra_tests: inputs/none      # a folder of your own test sets, NAME.LANG; list each NAME in tests
+  columns:                      # of a table: a header, a number from 1, or auto for the usual header
+    source: auto
+    target: auto
+    image: auto
+    split: auto
 
 sample:                         # size of the generated corpus
   pictures: 300                 # training pictures
@@ -26,8 +35,9 @@ bpe:
   merges: 300                   # joint over both languages; fewer if the corpus runs out
 
 features:
-  extractor: resnet50           # resnet50 (pool5) or vgg16 (fc7)
+  extractor: resnet50           # resnet50 (pool5), vgg16 (fc7), timm or siglip
   weights: timm/resnet50.a1_in1k  # Hugging Face repository, torchvision name, file, or random
+  grid: 0                       # also keep an N x N grid of patches, for systems that attend
   precision: auto               # auto, fp32, bf16 or int16
   batch_size: 0                 # images at a time; 0 suits the device
   standardize: true             # models scale each dimension by the training split's statistics
@@ -123,5 +133,7 @@ describe:                       # the description models of Elliott et al., on p
   patience: 10                  # stop after this many epochs without a better BLEU or perplexity
 
 evaluate:
-  metrics: [bleu, chrf3]        # also meteor (needs Java) and beer
-  resources: inputs/none        # a folder with BEER's weights and METEOR's paraphrase table
+  metrics: [bleu, chrf3]        # also sacrebleu, chrf, ter, meteor, beer, colours, people, mlt
+  resources: inputs/none        # a folder with BEER's weights, METEOR's table or the probes' keys
+  baseline: nmt                 # the system that the others are tested against
+  outside: inputs/none          # a folder of other toolkits' translations, NAME/SPLIT.txt

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pipeline.config.schema import Run
-from pipeline.support import paths
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import read_json, write_text
+
+from . import paths
 
 
 def run_stage(main: Callable[..., None]) -> None:

@@ -5,11 +5,10 @@ from dataclasses import replace
 from pipeline import fairseq
 from pipeline.config.params import load_params
 from pipeline.corpora.split import Split
-from pipeline.support import paths
 from pipeline.support.errors import InputError
 from pipeline.support.resume import Resume
 
-from . import run_stage, skip
+from . import paths, run_stage, skip
 
 
 def main() -> None:

@@ -2,12 +2,11 @@
 
 from pipeline.config.params import load_params
 from pipeline.corpora.split import Split
-from pipeline.support import paths
 from pipeline.support.files import write_text
 from pipeline.text.bpe import Segmenter, learn_codes
 from pipeline.text.vocabulary import Vocabulary
 
-from . import run_stage
+from . import paths, run_stage
 
 
 def main() -> None:

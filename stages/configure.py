@@ -3,10 +3,9 @@
 from pipeline.config.params import load_params
 from pipeline.config.runs import plan
 from pipeline.preflight import preflight
-from pipeline.support import paths
 from pipeline.support.files import staged, write_json
 
-from . import run_stage
+from . import paths, run_stage
 
 
 def main() -> None:

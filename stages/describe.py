@@ -1,9 +1,8 @@
 """Train one description model and seed."""
 
-from pipeline.support import paths
 from pipeline.training.describe import train_describer
 
-from . import planned_run, run_stage
+from . import paths, planned_run, run_stage
 
 
 def main(model: str) -> None:

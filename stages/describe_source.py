@@ -1,8 +1,6 @@
 """Train the source-language models that the description models read, for one seed."""
 
-from pipeline.support import paths
-
-from . import planned_run, run_stage, skip
+from . import paths, planned_run, run_stage, skip
 
 
 def main(seed: str) -> None:

@@ -2,10 +2,9 @@
 
 from pipeline.config.params import load_params
 from pipeline.config.registry import ENSEMBLE
-from pipeline.support import paths
 from pipeline.support.files import staged
 
-from . import run_stage, skip
+from . import paths, run_stage, skip
 
 
 def main() -> None:

@@ -7,10 +7,9 @@ from pipeline.evaluation.curves import plot_rows
 from pipeline.evaluation.metrics import Scorer
 from pipeline.evaluation.results import evaluate_system, headline
 from pipeline.evaluation.significance import coverage_note
-from pipeline.support import paths
 from pipeline.support.files import staged, write_json
 
-from . import run_stage
+from . import paths, run_stage
 
 
 def main() -> None:

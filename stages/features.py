@@ -1,14 +1,14 @@
 """Extract image features to HDF5, for what training reads or for the test sets."""
 
 import shutil
+from pathlib import Path
 
 from pipeline.config.params import load_params
 from pipeline.corpora.split import TRAINING_SPLITS
-from pipeline.support import paths
 from pipeline.support.files import read_lines
 from pipeline.vision.collect import collect
 
-from . import run_stage
+from . import paths, run_stage
 
 
 def main(part: str) -> None:
@@ -17,7 +17,11 @@ def main(part: str) -> None:
     lists = {name: read_lines(paths.CORPUS / part / f"{name}.images") for name in splits}
     work = paths.RESUME / "features" / part
     features = collect(
-        lists, params.corpus.photo_folder, params.features, params.training.device, work
+        lists,
+        paths.PHOTOS if params.corpus.name == "sample" else Path(params.corpus.images),
+        params.features,
+        params.training.device,
+        work,
     )
     features.save(paths.FEATURES / f"{part}.h5")
     shutil.rmtree(work, ignore_errors=True)

@@ -1,9 +1,8 @@
 """Train one system and seed on the gold pairs, and keep the weights with the best validation BLEU."""
 
-from pipeline.support import paths
 from pipeline.training.job import train_translator
 
-from . import planned_run, run_stage
+from . import paths, planned_run, run_stage
 
 
 def main(model: str) -> None:

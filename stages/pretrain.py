@@ -1,8 +1,6 @@
 """Train one system and seed on batches that are half gold and half synthetic."""
 
-from pipeline.support import paths
-
-from . import planned_run, run_stage, skip
+from . import paths, planned_run, run_stage, skip
 
 
 def main(model: str) -> None:

@@ -2,10 +2,9 @@
 
 from pipeline.config.params import load_params
 from pipeline.report.page import render
-from pipeline.support import paths
 from pipeline.support.files import write_text
 
-from . import run_stage
+from . import paths, run_stage
 
 
 def main() -> None:

@@ -2,13 +2,12 @@
 
 from pipeline.config.params import load_params
 from pipeline.corpora.split import TRAINING_SPLITS, Split, part_of
-from pipeline.support import paths
 from pipeline.support.errors import InputError
 from pipeline.support.files import write_json, write_lines
 from pipeline.text.prepare import tokenize_split, usable_pairs
 from pipeline.text.truecase import Truecaser
 
-from . import run_stage
+from . import paths, run_stage
 
 
 def main() -> None:

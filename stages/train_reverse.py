@@ -1,10 +1,9 @@
 """Train the text-only model that translates the target language into the source language."""
 
 from pipeline.config.schema import Run
-from pipeline.support import paths
 from pipeline.support.files import read_json
 
-from . import planned_run, run_stage, skip
+from . import paths, planned_run, run_stage, skip
 
 
 def main() -> None:

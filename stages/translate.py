@@ -2,10 +2,9 @@
 
 from pipeline.config.params import load_params
 from pipeline.decoding.splits import SplitDecoder
-from pipeline.support import paths
 from pipeline.support.files import staged
 
-from . import run_stage
+from . import paths, run_stage
 
 
 def main(model: str) -> None:

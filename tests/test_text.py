@@ -14,7 +14,8 @@ from pipeline.support.errors import InputError
 from pipeline.support.files import read_lines
 from pipeline.text.bpe import Segmenter, join_pieces, learn_codes
 from pipeline.text.prepare import usable_pairs
-from pipeline.text.tokenize import Tokenizer, detokenize
+from pipeline.text.readable import detokenize
+from pipeline.text.tokenize import Tokenizer
 from pipeline.text.truecase import Truecaser
 from pipeline.text.vocabulary import UNK, Vocabulary
 

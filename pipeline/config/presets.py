@@ -12,7 +12,10 @@ from ..support.errors import InputError, suggestion
 from ..support.files import decode, write_text
 from .params import check, parse_yaml
 
-PATH_KEYS = [("corpus", "path"), ("corpus", "images"), ("evaluate", "resources")]
+PATH_KEYS = [
+    *(("corpus", key) for key in ("path", "images", "mono", "extra_tests")),
+    *(("evaluate", key) for key in ("resources", "outside")),
+]
 
 
 def compose(workspace: Path, arguments: Sequence[str]) -> str:

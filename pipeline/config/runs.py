@@ -104,6 +104,7 @@ def describe_run(params: Params, system: str, seed: int, data: Literal["gold", "
         images=_images(params),
         optimizer=settings.optimizer,
         min_count=settings.min_count,
+        tokenizer=params.corpus.tokenizer,
     )
 
 
@@ -117,6 +118,7 @@ def _shared(params: Params, system: str, seed: int) -> dict[str, Any]:
         "seed": seed,
         "source": params.corpus.source,
         "target": params.corpus.target,
+        "tokenizer": params.corpus.tokenizer,
         "model": params.model,
         "training": params.training,
     } | {

@@ -1,104 +1,29 @@
 """The type and range of every key in params.yaml. presets/defaults.yaml says what each one means."""
 
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from ..support.errors import suggestion
-from ..support.paths import PHOTOS
+from .corpus import Bpe, Corpus, Sample
+from .evaluate import Evaluate
+from .features import Features
 from .registry import ENSEMBLE, SYSTEMS, VARIANTS
-
-
-def one_of(*names: str) -> AfterValidator:
-    def check(name: str) -> str:
-        if name not in names:
-            raise ValueError(f"unknown name {name!r}; {suggestion(name, names)}")
-        return name
-
-    return AfterValidator(check)
-
-
-def _distinct(items: list[Any]) -> list[Any]:
-    if len(set(items)) < len(items):
-        raise ValueError("lists an item twice")
-    return items
-
-
-METRICS = ("bleu", "chrf3", "meteor", "beer")
-PRECISIONS = ("auto", "fp32", "bf16", "int16")
-
-Distinct = AfterValidator(_distinct)
-Count = Annotated[int, Field(ge=0)]
-Size = Annotated[int, Field(ge=1)]
-Seed = Annotated[int, Field(ge=0, lt=2**31)]
-Amount = Annotated[float, Field(ge=0)]
-Share = Annotated[float, Field(ge=0, lt=1)]
-Beam = Annotated[int, Field(ge=1, le=100)]
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")]
-Precision = Annotated[str, one_of(*PRECISIONS)]
-Cell = Annotated[str, one_of("lstm", "gru")]
-Optimizer = Annotated[str, one_of("adam", "rmsprop", "adagrad", "adadelta", "sgd")]
-Control = Annotated[str, one_of("none", "shuffle", "noise")]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}; {suggestion(str(key), cls.model_fields)}")
-        return values
-
-
-class Corpus(Section):
-    name: Annotated[str, one_of("sample", "multi30k", "folder", "iapr_tc12")]
-    path: str
-    images: str
-    source: Name
-    target: Name
-    tests: Annotated[list[Name], Distinct]
-    max_length: Annotated[int, Field(ge=1, le=250)]
-    seed: Seed
-
-    @property
-    def photo_folder(self) -> Path:
-        return PHOTOS if self.name == "sample" else Path(self.images)
-
-    @property
-    def languages(self) -> tuple[str, str]:
-        return self.source, self.target
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.source == self.target:
-            raise ValueError("source and target are the same language")
-        if taken := {"train", "val", "mono"} & set(self.tests):
-            raise ValueError(f"tests cannot include {taken.pop()}")
-        return self
-
-
-class Sample(Section):
-    pictures: Size
-    pairs: Size
-    mono: Count
-    held_out: Size
-
-
-class Bpe(Section):
-    merges: Size
-
-
-class Features(Section):
-    extractor: Annotated[str, one_of("resnet50", "vgg16")]
-    weights: str
-    precision: Precision
-    batch_size: Count
-    standardize: bool
-    control: Control
+from .types import (
+    Amount,
+    Beam,
+    Cell,
+    Control,
+    Count,
+    Distinct,
+    Name,
+    Optimizer,
+    Precision,
+    Section,
+    Seed,
+    Share,
+    Size,
+    one_of,
+)
 
 
 class Model(Section):
@@ -191,11 +116,6 @@ class Describe(Section):
     patience: Size
 
 
-class Evaluate(Section):
-    metrics: Annotated[list[Annotated[str, one_of(*METRICS)]], Distinct, Field(min_length=1)]
-    resources: str
-
-
 class Params(Section):
     systems: Annotated[list[Annotated[str, one_of(*SYSTEMS)]], Distinct]
     seeds: Annotated[list[Seed], Distinct, Field(min_length=1)]
@@ -280,3 +200,4 @@ class Run(Section):
     optimizer: Optimizer = "adam"
     min_count: Size = 1
     tag: bool = False
+    tokenizer: str = "moses"

@@ -3,7 +3,8 @@
 from itertools import chain
 from pathlib import Path
 
-from ..config.schema import Corpus, Params
+from ..config.corpus import Corpus
+from ..config.schema import Params
 from ..support.download import fetch
 from ..support.errors import InputError, suggestion
 from ..support.files import read_lines

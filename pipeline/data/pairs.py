@@ -67,8 +67,9 @@ class Pairs:
         device: torch.device,
         features: np.ndarray | None = None,
         image_rows: np.ndarray | None = None,
+        grid: np.ndarray | None = None,
     ) -> None:
-        self.device = device
+        self.device, self.grid = device, grid
         self.source = Side(sources, device)
         self.target = Side([[EOS]] * len(sources) if targets is None else targets, device)
         if features is None or image_rows is None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from ..config.schema import METRICS
+from ..config.evaluate import METRICS
 from ..support.errors import InputError, suggestion
 from ..support.files import require_aligned
 from .beer import Beer

@@ -11,14 +11,13 @@ from typing import Any, Self
 import safetensors.torch
 from pydantic import ValidationError
 
-from ..config.registry import DESCRIBERS, SYSTEMS
 from ..config.schema import Run
 from ..support.errors import InputError
 from ..support.files import read_json, staged, write_json
 from ..text.bpe import Segmenter
 from ..text.vocabulary import Vocabulary
 from .system import System
-from .systems import build
+from .systems import build, require_known
 
 FORMAT = 1
 
@@ -88,8 +87,7 @@ class TrainedModel:
                     "upgrade vmmt"
                 )
             run = Run.model_validate(manifest["run"])
-            if run.system not in (*SYSTEMS, *DESCRIBERS):
-                raise InputError(f"{path} holds a system that this vmmt lacks: {run.system}")
+            require_known(run.system, path)
             tokens = read("vocabulary.txt").decode().split("\n")[:-1]
             vocabulary = Vocabulary(tuple(tokens), manifest["outputs"])
             system = build(run, vocabulary, manifest["features"].get("size", 0))

@@ -37,7 +37,8 @@ def render(params: Params) -> str:
         for name in corpus.tests or ["val"]
     }
     photos = find_photos(
-        corpus.photo_folder, (sentence.image for shown in browser.values() for sentence in shown)
+        paths.PHOTOS if corpus.name == "sample" else Path(corpus.images),
+        (sentence.image for shown in browser.values() for sentence in shown),
     )
     coverage = {
         split: counts

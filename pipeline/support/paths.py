@@ -6,6 +6,7 @@ NO_FOLDER = "inputs/none"  # DVC cannot depend on nothing, so an unset path is t
 
 CORPUS = Path("data/corpus")
 PHOTOS = CORPUS / "photos"  # the sample's
+INVENTORY = CORPUS / "inventory"  # training.json and tests.json
 TOKENS = Path("data/tokens")
 BPE = Path("data/bpe")
 FEATURES = Path("data/features")

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Self
 
 from subword_nmt.apply_bpe import BPE
@@ -84,6 +85,11 @@ class Segmenter:
         return " ".join(map(self.word, line.split()))
 
 
-def join_pieces(line: str) -> str:
+def read_codes(folder: Path) -> str:
+    """What the bpe stage learnt, as a model keeps it."""
+    return (folder / "codes").read_text("utf-8")
+
+
+def join_pieces(line: str, tokenizer: str = "moses") -> str:
     """Undo BPE. The tokeniser sets every @ apart, so only a mark can end in @@."""
     return line.replace("@@ ", "").removesuffix("@@")

@@ -1,11 +1,8 @@
 """Multi30k's tokenisation: lower-case, normalise punctuation, Moses-tokenise with escaping."""
 
-import html
 import re
-from collections.abc import Iterable
-from functools import cache
 
-from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer
+from sacremoses import MosesPunctNormalizer, MosesTokenizer
 from sacremoses.corpus import NonbreakingPrefixes
 
 # Words of Latin letters, commas after them, and perhaps a full stop: most captions.
@@ -17,7 +14,7 @@ def languages() -> list[str]:
 
 
 class Tokenizer:
-    def __init__(self, language: str) -> None:
+    def __init__(self, language: str, kind: str = "moses") -> None:
         self.normalizer = MosesPunctNormalizer(language)
         self.tokenizer = MosesTokenizer(language)
         self.abbreviations = set(self.tokenizer.NONBREAKING_PREFIXES)
@@ -34,11 +31,3 @@ class Tokenizer:
     def moses(self, line: str) -> str:
         tokens = self.tokenizer.tokenize(self.normalizer.normalize(line.lower()), escape=True)
         return " ".join(tokens)
-
-
-_detokenizer = cache(MosesDetokenizer)
-
-
-def detokenize(lines: Iterable[str], language: str) -> list[str]:
-    detokenizer = _detokenizer(language)
-    return [detokenizer.detokenize(html.unescape(line).split(), unescape=False) for line in lines]

@@ -1,0 +1,16 @@
+"""The settings of scoring."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from .types import NO_PATH, Distinct, Section, one_of
+
+METRICS = ("bleu", "chrf3", "meteor", "beer")
+
+
+class Evaluate(Section):
+    metrics: Annotated[list[Annotated[str, one_of(*METRICS)]], Distinct, Field(min_length=1)]
+    resources: str
+    baseline: str = "nmt"
+    outside: str = NO_PATH

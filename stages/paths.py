@@ -1,0 +1,23 @@
+"""Where the stages find each other's outputs, relative to the workspace. dvc.yaml lists the same."""
+
+from pathlib import Path
+
+CORPUS = Path("data/corpus")
+PHOTOS = CORPUS / "photos"  # the sample's
+INVENTORY = CORPUS / "inventory"  # training.json and tests.json
+TOKENS = Path("data/tokens")
+BPE = Path("data/bpe")
+FEATURES = Path("data/features")
+SYNTHETIC = Path("data/synthetic")
+
+SETTINGS = Path("runs/settings")
+REVERSE = Path("runs/reverse")
+PRETRAINED = Path("runs/pretrained")
+MODELS = Path("runs/models")
+SOURCE_MODELS = Path("runs/source_models")  # of the description branch
+CURVES = Path("runs/curves")
+TRANSLATIONS = Path("runs/translations")
+EVALUATION = Path("runs/evaluation")
+METRICS = Path("metrics")
+REPORT = Path("report")
+RESUME = Path(".resume")
