@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
+from sacrebleu.metrics import CHRF
+
 from ..config.evaluate import METRICS
 from ..support.errors import InputError, suggestion
 from ..support.files import require_aligned
 from .beer import Beer
 from .meteor import Meteor
-from .overlap import bleu, chrf3
+from .overlap import bleu
 
 
 class Scorer:
@@ -26,7 +28,9 @@ class Scorer:
             if name not in METRICS:
                 raise InputError(f"unknown metric {name!r}; {suggestion(name, METRICS)}")
         self.overlaps = {
-            name: make() for name, make in (("bleu", bleu), ("chrf3", chrf3)) if name in metrics
+            name: make()
+            for name, make in (("bleu", bleu), ("chrf3", lambda: CHRF(beta=3)))
+            if name in metrics
         }
         self.meteor = Meteor(language, meteor) if "meteor" in metrics else None
         self.beer = Beer(beer) if "beer" in metrics else None
