@@ -4,6 +4,7 @@ from pipeline.config.params import load_params
 from pipeline.corpora.split import TRAINING_SPLITS, Split, part_of
 from pipeline.support.errors import InputError
 from pipeline.support.files import write_json, write_lines
+from pipeline.text.characters import visible
 from pipeline.text.prepare import tokenize_split, usable_pairs
 from pipeline.text.truecase import Truecaser
 
@@ -17,7 +18,7 @@ def main() -> None:
         raw = Split.read(paths.CORPUS / part_of(name), name, corpus.languages)
         if name in ("train", "mono"):
             tokens, filtered[name] = usable_pairs(
-                raw, corpus.languages, corpus.max_length, name == "mono"
+                raw, corpus.languages, corpus.max_length, name == "mono", corpus.tokenizer
             )
             print(
                 f"{name}:",
@@ -26,15 +27,17 @@ def main() -> None:
                 ),
             )
         else:
-            tokens = tokenize_split(raw, corpus.languages)
+            tokens = tokenize_split(raw, corpus.languages, corpus.tokenizer)
         if name == "train":
             if not len(tokens):
                 raise InputError(
                     "no training pair is left: each has an empty side or is over corpus.max_length"
                 )
             cases = {
-                corpus.source: Truecaser.learn(raw.source).forms,
-                corpus.target: Truecaser.learn(raw.target).forms,
+                language: Truecaser.learn(map(visible, lines)).forms
+                if corpus.tokenizer == "moses"
+                else {}
+                for language, lines in zip(corpus.languages, (raw.source, raw.target), strict=True)
             }
             write_json(paths.TOKENS / "training" / "truecase.json", cases)
         tokens.write(paths.TOKENS / part_of(name), name, corpus.languages)

@@ -136,7 +136,7 @@ def test_blank_lines_at_the_end_are_dropped_unless_they_hide_a_missing_line(tmp_
     params = settings("folder", f"corpus.path={tmp_path}")
     assert folder.read(params)["train"] == Split(["a", "b"], ["c", "d"], ["", ""])
     (tmp_path / "train.de").write_text("d\n\n\n")
-    with pytest.raises(InputError, match=r"train.de has 3"):
+    with pytest.raises(InputError, match=r"train.de has 1"):
         folder.read(params)
 
 

@@ -12,7 +12,8 @@ from subword_nmt.learn_bpe import learn_bpe
 from pipeline.corpora.split import Split
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_lines
-from pipeline.text.bpe import Segmenter, join_pieces, learn_codes
+from pipeline.text.bpe import Segmenter, join_pieces
+from pipeline.text.merges import learn_codes
 from pipeline.text.prepare import usable_pairs
 from pipeline.text.readable import detokenize
 from pipeline.text.tokenize import Tokenizer
@@ -76,7 +77,7 @@ WORDS = st.sampled_from(
 @given(st.lists(WORDS, min_size=1, max_size=4), st.sampled_from(["", ".", ",", " ."]))
 def test_the_tokenisers_short_cut_equals_moses(words, end):
     for tokenizer in TOKENIZERS.values():
-        assert tokenizer(" ".join(words) + end) == tokenizer.moses(" ".join(words) + end)
+        assert tokenizer(" ".join(words) + end) == tokenizer.moses.in_full(" ".join(words) + end)
 
 
 @given(

@@ -19,7 +19,7 @@ def image_name(line: str) -> str:
 
 
 def read_aligned(name: str, source: Path | None, target: Path, images: Path | None) -> Split:
-    files = read_together(path for path in (source, target, images) if path)
+    files = read_together(filter(None, (source, target, images)), sparse=[images] if images else [])
     if name != "mono" and not any(files[target]):
         raise InputError(f"{target} has no sentences")
     if name not in ("train", "mono"):  # nothing is dropped from these later

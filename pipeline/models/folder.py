@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,12 +14,12 @@ from pydantic import ValidationError
 from ..config.schema import Run
 from ..support.errors import InputError
 from ..support.files import read_json, staged, write_json
-from ..text.bpe import Segmenter
+from ..text.bpe import SENTENCEPIECE_FILE, Codes, Segmenter, words
 from ..text.vocabulary import Vocabulary
 from .system import System
 from .systems import build, require_known
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass
@@ -27,14 +27,17 @@ class TrainedModel:
     system: System
     run: Run
     vocabulary: Vocabulary
-    codes: str  # BPE merges; empty for a model of whole words
+    codes: Codes  # empty for a model of whole words
     truecase: dict[str, str]
     features: dict[str, Any]  # how the image features were made; empty if it uses none
     summary: dict[str, Any] = field(default_factory=dict)  # of its training
 
     @cached_property
     def segmenters(self) -> tuple[Callable[[str], str], Callable[[str], str]]:
-        return Segmenter.for_vocabulary(self.codes, self.vocabulary) if self.codes else (str, str)
+        if self.codes:
+            return Segmenter.for_vocabulary(self.codes, self.vocabulary)
+        whole = partial(words, tokenizer=self.run.tokenizer)
+        return whole, whole
 
     def encode_sources(self, tokenised: Iterable[str]) -> list[list[int]]:
         return [self.vocabulary.encode(self.segmenters[0](line)) for line in tokenised]
@@ -49,9 +52,12 @@ class TrainedModel:
         files = {
             "weights.safetensors": safetensors.torch.save(weights),
             "vocabulary.txt": "".join(f"{token}\n" for token in self.vocabulary.tokens).encode(),
-            "bpe.codes": self.codes.encode(),
             "truecase.json": json.dumps(self.truecase, ensure_ascii=False).encode(),
         }
+        if isinstance(self.codes, bytes):
+            files[SENTENCEPIECE_FILE] = self.codes
+        else:
+            files["bpe.codes"] = self.codes.encode()
         manifest = {
             "format": FORMAT,
             "run": self.run.model_dump(),
@@ -86,13 +92,15 @@ class TrainedModel:
                     f"{path} has format {manifest['format']}, and this vmmt reads up to {FORMAT}; "
                     "upgrade vmmt"
                 )
+            require_known(manifest["run"]["system"], path)
             run = Run.model_validate(manifest["run"])
-            require_known(run.system, path)
             tokens = read("vocabulary.txt").decode().split("\n")[:-1]
             vocabulary = Vocabulary(tuple(tokens), manifest["outputs"])
             system = build(run, vocabulary, manifest["features"].get("size", 0))
-            system.load_state_dict(safetensors.torch.load(read("weights.safetensors")))
-            codes, truecase = read("bpe.codes").decode(), json.loads(read("truecase.json"))
+            _fill(system, read("weights.safetensors"), f"{folder}: the weights of {run.system}")
+            has_pieces = SENTENCEPIECE_FILE in manifest["sha256"]
+            codes = read(SENTENCEPIECE_FILE) if has_pieces else read("bpe.codes").decode()
+            truecase = json.loads(read("truecase.json"))
             return cls(
                 system.eval(),
                 run,
@@ -104,3 +112,14 @@ class TrainedModel:
             )
         except (KeyError, TypeError, ValidationError, RuntimeError) as error:
             raise InputError(f"{path} is damaged: {error}") from None
+
+
+def _fill(system: System, weights: bytes, name: str) -> None:
+    try:
+        system.load_state_dict(safetensors.torch.load(weights))
+    except RuntimeError as error:
+        first = str(error).splitlines()[1].strip()  # torch lists the misfits under a heading
+        raise InputError(
+            f"{name} do not fit that system's present code; "
+            f"use the code and settings that trained it, or train it again. {first}"
+        ) from None

@@ -6,7 +6,7 @@ import os
 import shutil
 import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -36,11 +36,15 @@ def split_lines(text: str, name: object) -> list[str]:
 
 
 def read_lines(path: Path) -> list[str]:
+    return split_lines(read_text(path), path)
+
+
+def read_text(path: Path) -> str:
     try:
         data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from None
-    return split_lines(decode(data, path), path)
+    return decode(data, path)
 
 
 def require_aligned(files: Mapping[Any, Sized]) -> None:
@@ -49,15 +53,25 @@ def require_aligned(files: Mapping[Any, Sized]) -> None:
         raise InputError(f"these must have the same number of lines: {counts}")
 
 
-def read_together(paths: Iterable[Path]) -> dict[Path, list[str]]:
-    """Files whose lines belong together. Blank lines that an editor left after the last are dropped."""
+def read_together(paths: Iterable[Path], sparse: Collection[Path] = ()) -> dict[Path, list[str]]:
+    """Files whose lines belong together, without the blank lines at their ends.
+
+    In the `sparse` ones, such as a list of photos, a blank line is an entry wherever one is due.
+    """
     files = {path: read_lines(path) for path in paths}
-    shortest = min(map(len, files.values()))
-    for lines in files.values():
-        if shortest and lines[shortest - 1] and not any(lines[shortest:]):
-            del lines[shortest:]
+    due = max((_filled(lines) for path, lines in files.items() if path not in sparse), default=0)
+    for path, lines in files.items():
+        del lines[max(_filled(lines), due if path in sparse else 0) :]
     require_aligned(files)
     return files
+
+
+def _filled(lines: list[str]) -> int:
+    """The number of the last line that holds more than spaces and zero-width characters."""
+    for number in range(len(lines), 0, -1):
+        if any(unicodedata.category(c) not in ("Zs", "Cf", "Cc") for c in lines[number - 1]):
+            return number
+    return 0
 
 
 def write_text(path: Path, text: str) -> None:

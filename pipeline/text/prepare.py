@@ -1,17 +1,22 @@
 """Tokenises a split, and drops the pairs that cannot be trained on."""
 
 from ..corpora.split import Split
+from .characters import count_words
 from .limits import MAX_CHARACTERS
 from .tokenize import Tokenizer
 
 
-def tokenize_split(split: Split, languages: tuple[str, str]) -> Split:
-    source, target = map(Tokenizer, languages)
+def tokenize_split(split: Split, languages: tuple[str, str], kind: str = "moses") -> Split:
+    source, target = (Tokenizer(language, kind) for language in languages)
     return Split([source(s) for s in split.source], [target(t) for t in split.target], split.images)
 
 
 def usable_pairs(
-    split: Split, languages: tuple[str, str], max_length: int, monolingual: bool
+    split: Split,
+    languages: tuple[str, str],
+    max_length: int,
+    monolingual: bool,
+    kind: str = "moses",
 ) -> tuple[Split, dict[str, int]]:
     """The tokenised pairs that are fit for training, and how many were not."""
     short = split.keep(
@@ -19,13 +24,13 @@ def usable_pairs(
         for i in range(len(split))
         if max(len(split.source[i]), len(split.target[i])) <= MAX_CHARACTERS
     )
-    tokens = tokenize_split(short, languages)
+    tokens = tokenize_split(short, languages, kind)
     counts = {"read": len(split), "empty": 0, "too_long": len(split) - len(short)}
     kept = []
     for i, (source, target) in enumerate(zip(tokens.source, tokens.target, strict=True)):
         if not target or not (source or monolingual):
             counts["empty"] += 1
-        elif max(source.count(" "), target.count(" ")) >= max_length:
+        elif max(count_words(source), count_words(target)) > max_length:
             counts["too_long"] += 1
         else:
             kept.append(i)

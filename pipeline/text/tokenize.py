@@ -1,33 +1,48 @@
-"""Multi30k's tokenisation: lower-case, normalise punctuation, Moses-tokenise with escaping."""
+"""From a sentence as written to the text that is split into subwords."""
 
 import re
 
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 from sacremoses.corpus import NonbreakingPrefixes
 
+from .characters import visible
+
 # Words of Latin letters, commas after them, and perhaps a full stop: most captions.
 PLAIN = re.compile(r"(?:[a-zß-öø-ÿ]+(?:-[a-zß-öø-ÿ]+)*,? )*([a-zß-öø-ÿ]+)(\.?)")
 
 
 def languages() -> list[str]:
+    """Those that Moses has rules for."""
     return sorted(set(NonbreakingPrefixes().available_langs.values()))
 
 
 class Tokenizer:
+    """`moses` gives Multi30k's form. `sentencepiece` keeps all that is visible, in any language."""
+
     def __init__(self, language: str, kind: str = "moses") -> None:
+        self.moses = Moses(language) if kind == "moses" else None
+
+    def __call__(self, line: str) -> str:
+        return self.moses(visible(line)) if self.moses else visible(line)
+
+
+class Moses:
+    """Lower-cases, normalises punctuation, and tokenises with escaping."""
+
+    def __init__(self, language: str) -> None:
         self.normalizer = MosesPunctNormalizer(language)
         self.tokenizer = MosesTokenizer(language)
         self.abbreviations = set(self.tokenizer.NONBREAKING_PREFIXES)
 
     def __call__(self, line: str) -> str:
-        """The result of `moses`, without its sixty regular expressions where none would act."""
+        """The result of `in_full`, without its sixty regular expressions where none would act."""
         if not line:
             return line
         plain = PLAIN.fullmatch(line.lower())
         if not plain or plain[1] in self.abbreviations:
-            return self.moses(line)
+            return self.in_full(line)
         return plain[0].replace(",", " ,").replace(".", " .")
 
-    def moses(self, line: str) -> str:
+    def in_full(self, line: str) -> str:
         tokens = self.tokenizer.tokenize(self.normalizer.normalize(line.lower()), escape=True)
         return " ".join(tokens)

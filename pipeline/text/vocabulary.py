@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import Self
 
 PAD, UNK, EOS = 0, 1, 2  # EOS also starts every target sentence
-SPECIALS = ("<pad>", "<unk>", "</s>")  # the tokeniser escapes "<", so no text can spell these
+SPECIALS = ("<pad>", "<unk>", "</s>")  # either tokeniser sets "<" apart, so no text spells these
+SPACE = "\u2581"  # as SentencePiece writes it
+BYTES = tuple(f"<0x{value:02X}>" for value in range(256))  # its fallback, which spells any text
 
 
 @dataclass(frozen=True)
@@ -18,8 +20,15 @@ class Vocabulary:
     outputs: int
 
     @classmethod
-    def build(cls, sources: Iterable[str], targets: Iterable[str], min_count: int = 1) -> Self:
-        outputs = [*SPECIALS, *_by_frequency(targets, min_count)]
+    def build(
+        cls,
+        sources: Iterable[str],
+        targets: Iterable[str],
+        min_count: int = 1,
+        tokenizer: str = "moses",
+    ) -> Self:
+        fallback = (SPACE, *BYTES) if tokenizer == "sentencepiece" else ()
+        outputs = dict.fromkeys([*SPECIALS, *_by_frequency(targets, min_count), *fallback])
         tokens = dict.fromkeys([*outputs, *_by_frequency(sources, min_count)])
         return cls(tuple(tokens), len(outputs))
 
