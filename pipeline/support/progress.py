@@ -1,16 +1,51 @@
-"""A progress bar on a terminal, and nothing in a log file."""
+"""A progress bar on a terminal, and a plain line now and then in a log file."""
 
 import sys
-from collections.abc import Iterable
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import contextmanager
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import track
+from rich.progress import MofNCompleteColumn, Progress
 
 T = TypeVar("T")
+LOG_EVERY = 15.0  # seconds
 
 
-def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
-    if not sys.stderr.isatty():
-        return items
-    return track(items, description, total, console=Console(stderr=True), transient=True)
+def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    with meter(description, len(items) if isinstance(items, Sized) else total) as advance:
+        for item in items:
+            yield item
+            advance(1)
+
+
+@contextmanager
+def meter(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with each amount of work done. The total may be unknown."""
+    if not sys.stderr.isatty() or threading.current_thread() is not threading.main_thread():
+        yield _logger(description, total)
+        return
+    with Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),  # else rich would print results beside the bar
+    ) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+def _logger(description: str, total: int | None) -> Callable[[int], None]:
+    done, shown = 0, time.monotonic()
+
+    def advance(amount: int) -> None:
+        nonlocal done, shown
+        done += amount
+        if time.monotonic() - shown >= LOG_EVERY:
+            shown = time.monotonic()
+            print(f"{description}: {done}" + (f" of {total}" if total else ""), file=sys.stderr)
+
+    return advance
