@@ -7,15 +7,18 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pipeline.config.runs import describe_run
 from pipeline.data.pairs import Pairs
 from pipeline.decoding.next_word import NextWord
+from pipeline.decoding.repeats import Repeats, allowed_copies
 from pipeline.decoding.search import beam_search, greedy_search, rescore, search
 from pipeline.models.ensemble import Ensemble
 from pipeline.models.systems import build
 from pipeline.ops.precision import computing_in
-from pipeline.text.vocabulary import EOS, SPECIALS, Vocabulary
+from pipeline.text.vocabulary import EOS, SPECIALS, UNK, Vocabulary
 from pipeline.training.step import Step
 
 from .helpers import (
@@ -66,6 +69,43 @@ def half_trained(name, backbone):
 
 def ids(found):
     return [[hypothesis.ids for hypothesis in hypotheses] for hypotheses in found]
+
+
+def most_copies(words):
+    """Of one block in a row, the obvious way."""
+    return max(
+        copies
+        for start, size in product(range(len(words)), range(1, len(words) + 1))
+        for copies in range(1, (len(words) - start) // size + 1)
+        if words[start : start + size] * copies == words[start : start + size * copies]
+    )
+
+
+@given(st.lists(st.integers(3, 4), min_size=1, max_size=14), st.integers(2, 3))
+def test_exactly_the_words_that_would_make_a_loop_are_barred(words, copies):
+    source = whole(Pairs([[*words, EOS], [UNK] * 15], None, CPU)).source
+    assert allowed_copies(source).tolist() == [max(2, most_copies(words)), 2]
+    repeats = Repeats(1, CPU)
+    for length, word in enumerate(words, 1):
+        barred = word in repeats.barred(torch.tensor([copies]))
+        assert barred == (most_copies(words[:length]) > copies)
+        if barred:
+            break
+        repeats.append(torch.tensor([word]))
+
+
+@pytest.mark.parametrize("members", [1, 2])
+@pytest.mark.parametrize("beam", [1, 4])
+@torch.no_grad()
+def test_a_model_that_would_loop_or_say_nothing_does_neither(beam, members):
+    system = small_system(small_run("nmt", *BACKBONES["lstm"])).eval()
+    searched = system if members == 1 else Ensemble([system] * members)
+    pairs = Pairs([[5, 6, EOS], [5, 5, 5, 5, EOS]], None, CPU)
+    system.backbone.output.bias[7] = 9
+    found = ids(search(searched, pairs, beam))
+    assert [max(map(most_copies, hypotheses)) for hypotheses in found] == [2, 4]
+    system.backbone.output.bias[EOS] = 20
+    assert [hypotheses[0] for hypotheses in ids(search(searched, pairs, beam))] == [[7, EOS]] * 2
 
 
 @pytest.mark.parametrize("beam", [1, 4])
@@ -134,7 +174,8 @@ def test_int16_decoding_is_close_to_fp32_and_sees_new_weights(system):
 def test_a_wide_beam_finds_every_sentence_up_to_the_limit():
     torch.manual_seed(0)
     system = build(small_run(), Vocabulary((*SPECIALS, "a", "b"), 5), 0).eval()
-    everything = [[*words, EOS] for length in range(4) for words in product((3, 4), repeat=length)]
+    sentences = (words for length in range(1, 4) for words in product((3, 4), repeat=length))
+    everything = [[*words, EOS] for words in sentences if most_copies(words) < 3]
     pairs = Pairs([[3, EOS]] * len(everything), everything, CPU)
     (found,) = beam_search(NextWord(system, pairs.batch(np.array([0]))), torch.tensor([4]), 20)
     exact = dict(zip(map(tuple, everything), rescore(system, pairs), strict=True))

@@ -9,34 +9,61 @@ from ..models.system import System
 from ..ops.linear import linear
 from ..ops.softmax import best_words
 from ..text.vocabulary import EOS
+from .repeats import Repeats, allowed_copies
 
 
 class NextWord:
-    """Follows R hypotheses, at first one for each sentence. With `sample`, z is drawn."""
+    """Follows R hypotheses, at first one for each sentence. With `sample`, z is drawn.
+
+    A word that would make a loop, or an empty translation, is never offered. The others keep the
+    model's own probabilities, so a hypothesis has the score that rescoring gives it.
+    """
 
     def __init__(self, system: System, batch: Batch, sample: bool = False) -> None:
         self.decodings = [m.backbone.start(m.condition(batch, sample)) for m in system.members]
         self.layers = [m.backbone.output_layer() for m in system.members]
         self.choices = len(self.layers[0][0]) - EOS  # padding and the unknown word are no choice
+        self.copies = allowed_copies(batch.source)
+        self.repeats = Repeats(len(self.copies), self.copies.device)
 
     def best(self, tokens: Tensor, k: int, must_end: Tensor) -> tuple[Tensor, Tensor]:
         """Log-probabilities and ids [R, k] of the likeliest words after the latest `tokens` [R]."""
-        hidden = [decoding.step(tokens) for decoding in self.decodings]
+        hidden, barred = self._step(tokens)
         if len(hidden) == 1:
             scores, words = best_words(hidden[0], *self.layers[0], EOS, k)
+            again = must_end | (words[:, :, None] == barred[:, None]).flatten(1).any(1)
         else:
-            scores, words = self._all(hidden)[:, EOS:].topk(k)
-            words += EOS
-        if must_end.any():
-            scores[must_end], words[must_end] = -torch.inf, EOS
-            scores[must_end, 0] = self._all([h[must_end] for h in hidden])[:, EOS]
+            scores, words = hidden[0].new_empty(len(tokens), k).float(), barred[:, :1].repeat(1, k)
+            again = torch.ones_like(must_end)
+        if again.any():
+            allowed = self._allowed([h[again] for h in hidden], barred[again], must_end[again])
+            scores[again], best = allowed[:, EOS:].topk(k)
+            words[again] = best + EOS
         return scores, words
+
+    def all(self, tokens: Tensor, must_end: Tensor) -> Tensor:
+        """[R, outputs] the log-probability of every word, or -inf where it may not come next."""
+        return self._allowed(*self._step(tokens), must_end)
 
     def select(self, rows: Tensor) -> None:
         """Continue with these hypotheses; a row may be repeated or left out."""
         for decoding in self.decodings:
             decoding.select(rows)
+        self.repeats.select(rows)
+        self.copies = self.copies[rows]
 
-    def _all(self, hidden: list[Tensor]) -> Tensor:
+    def _step(self, tokens: Tensor) -> tuple[list[Tensor], Tensor]:
+        """Each member's [R, D] input of its output layer, and [R, t] words that may not follow."""
+        self.repeats.append(tokens)
+        barred = self.repeats.barred(self.copies)
+        if barred.shape[1] == 1 and self.choices > 1:
+            barred.fill_(EOS)
+        return [decoding.step(tokens) for decoding in self.decodings], barred
+
+    def _allowed(self, hidden: list[Tensor], barred: Tensor, must_end: Tensor) -> Tensor:
         members = zip(hidden, self.layers, strict=True)
-        return log_mean([linear(h, *layer).float().log_softmax(1) for h, layer in members])
+        each = [linear(h, *layer).float().log_softmax(1) for h, layer in members]
+        scores = each[0] if len(each) == 1 else log_mean(each)
+        scores[:, :EOS] = -torch.inf
+        scores[must_end, EOS + 1 :] = -torch.inf
+        return scores.scatter_(1, barred, -torch.inf)

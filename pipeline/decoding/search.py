@@ -34,13 +34,9 @@ def search(
     batches = sorted_batches(pairs.source.lengths, batch_size)
     for rows in progress(batches, description) if description else batches:
         batch = pairs.batch(rows)
-        arguments = NextWord(system, batch, sample), system.length_limit(batch)
-        found = greedy_search(*arguments) if beam == 1 else beam_search(*arguments, beam)
+        found = plain_search(NextWord(system, batch, sample), system.length_limit(batch), beam)
         for row, hypotheses in zip(rows, found, strict=True):
-            ranked = [
-                Hypothesis(ids, score / len(ids) ** length_penalty) for ids, score in hypotheses
-            ]
-            results[row] = sorted(ranked, key=lambda hypothesis: -hypothesis.score)[:beam]
+            results[row] = ranked(hypotheses, length_penalty)[:beam]
     return results
 
 
@@ -56,6 +52,16 @@ def rescore(system: System, pairs: Pairs, batch_size: int = 100) -> list[float]:
 def perplexity(system: System, pairs: Pairs) -> float:
     """For each target token, with EOS counted."""
     return math.exp(min(-sum(rescore(system, pairs)) / pairs.target.lengths.sum(), 700))
+
+
+def ranked(hypotheses: list[Hypothesis], length_penalty: float) -> list[Hypothesis]:
+    """From raw log-probabilities to scores, best first."""
+    scored = (Hypothesis(ids, total / len(ids) ** length_penalty) for ids, total in hypotheses)
+    return sorted(scored, key=lambda hypothesis: -hypothesis.score)
+
+
+def plain_search(next_word: NextWord, limits: Tensor, beam: int) -> list[list[Hypothesis]]:
+    return greedy_search(next_word, limits) if beam == 1 else beam_search(next_word, limits, beam)
 
 
 def greedy_search(next_word: NextWord, limits: Tensor) -> list[list[Hypothesis]]:
