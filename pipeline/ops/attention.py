@@ -1,5 +1,6 @@
 """Multi-head attention. Keys and values come joined, as rows [key | value]."""
 
+import operator
 from typing import Any
 
 import torch
@@ -14,8 +15,8 @@ NATIVE_HEAD_SIZES = (8, 16, 32, 64)
 
 def self_attention(qkv: Tensor, layout: Layout, heads: int, causal: bool) -> Tensor:
     """[N, 3D] rows of [query | key | value] -> [N, D]"""
-    width = qkv.shape[1] // 3
-    if _is_native(qkv, width, heads) and not layout.padded:
+    width = _width(qkv) // 3
+    if layout.is_packed(qkv, 3 * width) and _is_native(width, heads, qkv):
         return _Attention.apply(native.floats(qkv), None, layout, layout, heads, causal)
     q, kv = layout.unpack(qkv).split([width, 2 * width], -1)
     return layout.pack(_padded(q, kv, None if causal else layout.mask, heads))
@@ -23,7 +24,9 @@ def self_attention(qkv: Tensor, layout: Layout, heads: int, causal: bool) -> Ten
 
 def cross_attention(q: Tensor, kv: Tensor, target: Layout, source: Layout, heads: int) -> Tensor:
     """q [target rows, D], kv [source rows, 2D] -> [target rows, D]"""
-    if _is_native(q, q.shape[1], heads) and not target.padded:
+    width = _width(q)
+    packed = target.is_packed(q, width) and source.is_packed(kv, 2 * width)
+    if packed and target.lengths.shape == source.lengths.shape and _is_native(width, heads, q, kv):
         return _Attention.apply(native.floats(q), native.floats(kv), target, source, heads, False)
     return target.pack(_padded(target.unpack(q), source.unpack(kv), source.mask, heads))
 
@@ -31,17 +34,27 @@ def cross_attention(q: Tensor, kv: Tensor, target: Layout, source: Layout, heads
 def attention_step(q: Tensor, kv: Tensor, index: Tensor, lengths: Tensor, heads: int) -> Tensor:
     """For decoding: query r of q [R, D] attends to the rows index[r, :lengths[r]] of kv."""
     rows, width = q.shape
-    if not _is_native(q, width, heads):
-        mask = torch.arange(index.shape[1], device=q.device) < lengths[:, None]
-        return _padded(q[:, None], kv[index], mask, heads).squeeze(1)
-    q, out = q.float(), torch.empty(rows, width)
-    keys = native.floats(kv), index.contiguous(), index.shape[1], lengths.contiguous()
-    native.call("attention_step", q, q.stride(0), *keys, rows, width, heads, out)
-    return out
+    fits = kv.shape[1:] == (2 * width,) and index.shape[:-1] == lengths.shape == (rows,)
+    usual = index.dtype is lengths.dtype is torch.int64 and index.is_cpu and lengths.is_cpu
+    if fits and usual and _is_native(width, heads, q, kv) and not native.tracked(q, kv):
+        queries = q.float() if q.stride(1) == 1 else native.floats(q)
+        keys = native.floats(kv), kv.shape[0], index.contiguous(), index.shape[1]
+        sizes, out = (lengths.contiguous(), rows, width, heads), queries.new_empty(rows, width)
+        if native.call("attention_step", queries, queries.stride(0), *keys, *sizes, out):
+            return out
+    mask = torch.arange(index.shape[1], device=q.device) < lengths[:, None]
+    return _padded(q[:, None], kv[index], mask, heads).squeeze(1)
 
 
-def _is_native(x: Tensor, width: int, heads: int) -> bool:
-    return native.handles(x) and width // heads in NATIVE_HEAD_SIZES
+def _width(rows: Tensor) -> int:
+    if rows.ndim != 2:
+        raise ValueError(f"attention takes one row for each position, not {list(rows.shape)}")
+    return rows.shape[1]
+
+
+def _is_native(width: int, heads: int, *tensors: Tensor) -> bool:
+    size, rest = divmod(width, operator.index(heads))
+    return size in NATIVE_HEAD_SIZES and not rest and native.handles(*tensors)
 
 
 def _padded(q: Tensor, kv: Tensor, mask: Tensor | None, heads: int) -> Tensor:
@@ -67,22 +80,23 @@ class _Attention(torch.autograd.Function):
     ) -> Tensor:
         width = q.shape[1] // 3 if kv is None else q.shape[1]
         keys = q[:, width:] if kv is None else kv
-        weights = torch.zeros(len(q), heads, (source.mask.shape[1] + 7) // 8 * 8)
-        out = torch.empty(len(q), width)
+        weights = q.new_zeros(q.shape[0], heads, (source.mask.shape[1] + 7) // 8 * 8)
+        out = q.new_empty(q.shape[0], width)
         sentences = (
             target.starts,
             target.lengths,
             source.starts,
             source.lengths,
-            len(source.lengths),
+            source.lengths.shape[0],
         )
-        ctx.arguments = (*sentences, width, heads, causal, weights, weights.shape[2])
+        ctx.arguments = (*sentences, width, heads, int(causal), weights, weights.shape[2])
         ctx.save_for_backward(q, kv)
         native.call("attention", q, q.stride(0), keys, keys.stride(0), *ctx.arguments, out)
         return out
 
     @staticmethod
     def backward(ctx: Any, dout: Tensor) -> tuple[Tensor | None, ...]:
+        native.refuse_second_derivatives()
         q, kv = ctx.saved_tensors
         dq, dkv = torch.empty_like(q), None if kv is None else torch.empty_like(kv)
         width = dout.shape[1]

@@ -6,6 +6,14 @@ import torch
 from torch import Tensor
 
 
+def all_below(values: Tensor, end: int) -> bool:
+    """Whether every value lies in range(end). On a GPU, asking would wait for the device."""
+    if not values.numel():
+        return True
+    low, high = values.aminmax()
+    return int(low) >= 0 and int(high) < end
+
+
 class Layout:
     """B sentences of at most T positions, as N rows.
 
@@ -14,7 +22,11 @@ class Layout:
     """
 
     def __init__(self, lengths: Tensor, longest: int, padded: bool | None = None) -> None:
-        self.lengths = lengths
+        if lengths.ndim != 1 or lengths.is_floating_point():
+            raise ValueError("lengths must hold one integer for each sentence")
+        if lengths.is_cpu and not all_below(lengths, longest + 1):
+            raise ValueError(f"lengths must lie between 0 and {longest}")
+        self.lengths = lengths.long().contiguous()
         self.padded = not lengths.is_cpu if padded is None else padded
         self.mask = torch.arange(longest, device=lengths.device) < lengths[:, None]
         if self.padded:
@@ -33,6 +45,11 @@ class Layout:
     def positions(self) -> Tensor:
         """[N] each row's position in its sentence."""
         return self.cells % self.mask.shape[1]
+
+    def is_packed(self, x: Tensor, width: int) -> bool:
+        """Whether x is [N, width], not empty and without padding: what the kernels work on."""
+        shape = self.cells.shape[0], width
+        return not self.padded and self.cells.is_cpu and x.shape == shape and 0 not in shape
 
     def pack(self, x: Tensor) -> Tensor:
         """[B, T, ...] -> [N, ...]"""

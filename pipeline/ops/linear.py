@@ -15,21 +15,48 @@ class Int16Weight:
     """A matrix [outputs, inputs], quantised and laid out once for any number of products."""
 
     def __init__(self, weight: Tensor) -> None:
+        self.outputs, self.inputs = shape = weight.shape
+        if 0 in shape or not _is_fp32(weight):
+            raise ValueError(f"int16 needs fp32 weights on the CPU, not {_describe(weight)}")
         weight = _strided(weight)
-        self.outputs = len(weight)
-        self.packed = torch.empty(native.call("matmul_packed_size", *weight.shape))
-        native.call("matmul_pack", weight, *weight.shape, *weight.stride(), self.packed)
+        self.packed = weight.new_empty(native.call("matmul_packed_size", *shape))
+        native.call("matmul_pack", weight, *shape, *weight.stride(), self.packed)
 
     def __call__(
         self, x: Tensor, bias: Tensor | None = None, base: Tensor | None = None, relu: bool = False
     ) -> Tensor:
-        """x [rows, inputs] -> x W^T + bias + base, then ReLU if asked. `base` is overwritten."""
-        x = _strided(x)
-        out = torch.empty(len(x), self.outputs) if base is None else base
+        """x [rows, inputs] -> x W^T + bias + base, then ReLU if asked. `base` may be overwritten."""
+        rows, inputs = x.shape
+        outputs = self.outputs
+        if inputs != self.inputs or not _is_fp32(x):
+            raise ValueError(f"expected fp32 rows of {self.inputs} on the CPU, not {_describe(x)}")
+        if bias is not None:
+            bias = _dense(bias, outputs)
+        if base is not None:
+            base = _dense(base, rows, outputs)
+        x, out = _strided(x), x.new_empty(rows, outputs) if base is None else base
         native.call(
-            "matmul", x, *x.shape, *x.stride(), self.packed, self.outputs, bias, base, relu, out
+            "matmul", x, rows, inputs, *x.stride(), self.packed, outputs, bias, base, int(relu), out
         )
         return out
+
+
+def _is_fp32(tensor: Tensor) -> bool:
+    return tensor.dtype is torch.float32 and tensor.is_cpu
+
+
+def _describe(tensor: Tensor) -> str:
+    return f"{tensor.dtype} {list(tensor.shape)} on {tensor.device}"
+
+
+def _dense(tensor: Tensor, *shape: int) -> Tensor:
+    if tensor.shape != shape or not _is_fp32(tensor):
+        raise ValueError(f"expected fp32 {list(shape)} on the CPU, not {_describe(tensor)}")
+    return tensor.contiguous()
+
+
+def _strided(matrix: Tensor) -> Tensor:
+    return matrix if 1 in matrix.stride() else matrix.contiguous()
 
 
 def _converted(weight: Tensor) -> Int16Weight:
@@ -37,10 +64,6 @@ def _converted(weight: Tensor) -> Int16Weight:
     if key not in kept:
         kept[key] = weight, Int16Weight(weight)  # holding the weight keeps its address its own
     return kept[key][1]
-
-
-def _strided(matrix: Tensor) -> Tensor:
-    return matrix if 1 in matrix.stride() else matrix.contiguous()
 
 
 class _Int16Linear(torch.autograd.Function):
@@ -52,6 +75,7 @@ class _Int16Linear(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        native.refuse_second_derivatives()
         x, weight, y = ctx.saved_tensors
         if y is not None:
             dy = torch.ops.aten.threshold_backward(dy, y, 0)
@@ -65,22 +89,41 @@ class _Int16Linear(torch.autograd.Function):
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
-    """x [rows, inputs] -> x W^T + bias, then ReLU if asked."""
-    if in_int16.get() and torch.is_inference_mode_enabled():
-        return _converted(weight)(x, bias, relu=relu)
-    if in_int16.get():
-        return _Int16Linear.apply(x, weight, bias, relu)
-    if _suits_onednn(x, weight):
+    """x [..., inputs] -> x W^T + bias, then ReLU if asked. It takes all that `F.linear` takes."""
+    if in_int16.get() and _is_ordinary(x, weight, bias):
+        return _in_int16(x, weight, bias, relu)
+    if _suits_onednn(x, weight, bias):
+        bias = None if bias is None else bias.contiguous()
         y = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     else:
         y = F.linear(x, weight, bias)
     return y.relu_() if relu else y
 
 
-def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
+def _is_ordinary(x: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
+    """In fp32 on the CPU, with shapes that fit, nothing empty and nothing to broadcast."""
+    shape, size = x.shape, weight.shape
+    if not (shape and len(size) == 2 and shape[-1] == size[1] and size[0] and 0 not in shape):
+        return False
+    fits = bias is None or (bias.shape == (size[0],) and _is_fp32(bias))
+    return fits and _is_fp32(x) and _is_fp32(weight)
+
+
+def _in_int16(x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
+    if x.ndim != 2:
+        rows = _in_int16(x.reshape(-1, x.shape[-1]), weight, bias, relu)
+        return rows.view(*x.shape[:-1], -1)
+    if torch.is_inference_mode_enabled():
+        return _converted(weight)(x, bias, relu=relu)
+    return _Int16Linear.apply(x, weight, bias, relu)
+
+
+def _suits_onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
     """On a product as wide as an output layer, oneDNN can be twice as fast as torch's default."""
-    plain = x.is_cpu and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
-    return plain and len(weight) >= 2000 and len(x) > 0 and _onednn_beats_mkl()
+    if torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"):
+        return False
+    wide = x.ndim == weight.ndim == 2 and weight.shape[0] >= 2000
+    return wide and _is_ordinary(x, weight, bias) and _onednn_beats_mkl()
 
 
 @cache

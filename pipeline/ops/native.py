@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 from functools import cache
@@ -30,6 +31,8 @@ INSTRUCTIONS = {
     "AVX512": ["-mavx512f", "-mavx512vl", "-mfma"],
     "VNNI": ["-mavx512f", "-mavx512vl", "-mfma", "-mavx512vnni"],
 }
+CHECKSUM_BYTES = 32  # a cached library ends in the SHA-256 of the rest, which loaders ignore
+ERROR_LINES = 20
 
 
 @cache
@@ -40,13 +43,13 @@ def instruction_set() -> str:
 
 
 def recipe() -> tuple[list[str], Path]:
-    """The compiler's command, and the cached file for it and for these sources."""
-    capability = instruction_set()
-    command = [os.environ.get("CXX", "c++"), *FLAGS, *INSTRUCTIONS.get(capability, [])]
-    key = repr((command, capability, [source.read_bytes() for source in sorted(SOURCES.iterdir())]))
-    return command, user_cache_path(
-        "vmmt"
-    ) / f"kernels-{hashlib.sha256(key.encode()).hexdigest()[:16]}.so"
+    """The compiler's command, and the cached file for these sources, this compiler and this libc."""
+    compiler = os.environ.get("CXX", "c++")
+    command = [compiler, *FLAGS, *INSTRUCTIONS.get(instruction_set(), [])]
+    system = _version(compiler), platform.machine(), platform.libc_ver()
+    key = repr((command, system, [source.read_bytes() for source in sorted(SOURCES.iterdir())]))
+    name = f"kernels-{hashlib.sha256(key.encode()).hexdigest()[:16]}.so"
+    return command, user_cache_path("vmmt") / name
 
 
 @cache
@@ -57,28 +60,51 @@ def library() -> ctypes.CDLL | None:
     command, built = recipe()
     try:
         if not built.exists():
-            with staged(built) as draft:
-                units = sorted(SOURCES.glob("*.cpp"))
-                subprocess.run([*command, *units, "-o", draft], check=True, capture_output=True)
+            _build(command, built)
+        elif not _is_whole(built.read_bytes()):  # loading it could kill the process
+            print(f"note: {built} does not match its checksum; building it again", file=sys.stderr)
+            _build(command, built)
         return ctypes.CDLL(str(built))
-    except (OSError, subprocess.CalledProcessError):
-        print(
-            f"note: could not build the CPU kernels with {command[0]}, which needs C++17 and "
-            "OpenMP; using plain torch, which is slower",
-            file=sys.stderr,
-        )
-        return None
+    except subprocess.CalledProcessError as error:
+        reason = "\n".join(error.stderr.splitlines()[:ERROR_LINES]) or str(error)
+    except OSError as error:
+        reason = str(error)
+    print(
+        f"note: could not build the CPU kernels with {command[0]}, which needs C++17 and OpenMP; "
+        f"using plain torch, which is slower. The error was:\n{reason}",
+        file=sys.stderr,
+    )
+    return None
 
 
-def handles(tensor: Tensor) -> bool:
-    return tensor.is_cpu and library() is not None
+def _version(compiler: str) -> bytes:
+    try:
+        return subprocess.run([compiler, "--version"], capture_output=True).stdout
+    except OSError:
+        return b""  # the build says what is wrong
 
 
-def call(name: str, *arguments: Tensor | float | None) -> int:
-    """Run a kernel. Tensors are passed by address, ints as longs and floats as doubles."""
-    kernel = getattr(library(), name)
-    kernel.restype = ctypes.c_long
-    return kernel(*map(_c_value, arguments))
+def _build(command: list[str], built: Path) -> None:
+    with staged(built) as draft:
+        arguments = [*command, *map(str, sorted(SOURCES.glob("*.cpp"))), "-o", str(draft)]
+        subprocess.run(arguments, check=True, capture_output=True, errors="replace")
+        code = draft.read_bytes()
+        draft.write_bytes(code + hashlib.sha256(code).digest())
+
+
+def _is_whole(data: bytes) -> bool:
+    return hashlib.sha256(data[:-CHECKSUM_BYTES]).digest() == data[-CHECKSUM_BYTES:]
+
+
+def handles(*tensors: Tensor | None) -> bool:
+    """Whether the kernels may have these: on the CPU, in fp32 or in what autocast made of it."""
+    for tensor in tensors:
+        if tensor is None:
+            continue
+        lowered = tensor.dtype is torch.bfloat16 and torch.is_autocast_enabled("cpu")
+        if not (tensor.is_cpu and (tensor.dtype is torch.float32 or lowered)):
+            return False
+    return library() is not None
 
 
 def floats(tensor: Tensor) -> Tensor:
@@ -86,9 +112,29 @@ def floats(tensor: Tensor) -> Tensor:
     return tensor.float().contiguous()
 
 
+def tracked(*tensors: Tensor | None) -> bool:
+    """Whether autograd follows any of these, which rules out a kernel with no backward pass."""
+    return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
+
+
+def refuse_second_derivatives() -> None:
+    """Called by backward passes, in which gradients are on only under `create_graph`."""
+    if torch.is_grad_enabled():
+        raise RuntimeError("the CPU kernels have no second derivatives; set VMMT_KERNELS=0")
+
+
+def call(name: str, *arguments: Tensor | float | None) -> int:
+    """Run a kernel. It sees bare addresses, so the caller answers for shapes, strides and dtypes."""
+    kernel = getattr(library(), name)
+    kernel.restype = ctypes.c_int64
+    return kernel(*map(_c_value, arguments))
+
+
 def _c_value(value: Tensor | float | None) -> object:
-    if isinstance(value, Tensor):
-        return ctypes.c_void_p(value.data_ptr())
+    if isinstance(value, int):
+        return ctypes.c_int64(value)
     if isinstance(value, float):
         return ctypes.c_double(value)
-    return ctypes.c_long(value or 0)
+    if isinstance(value, Tensor):
+        return ctypes.c_void_p(value.data_ptr())
+    return None if value is None else ctypes.c_int64(value)  # one of NumPy's integers

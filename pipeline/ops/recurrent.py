@@ -27,7 +27,8 @@ class Recurrent(nn.Module):
         """[N, inputs] -> [N, H]. Padding comes last, so it cannot reach a real position."""
         if state is None:
             state = self.initial(x.new_zeros(len(layout.lengths), self.rnn.hidden_size))
-        if not (in_int16.get() and self.parts == 2 and not layout.padded):
+        packed = in_int16.get() and layout.is_packed(x, self.rnn.input_size)
+        if not (packed and self._is_native(x, state, len(layout.lengths))):
             return layout.pack(self._run(layout.unpack(x), state)[0])
         w_input, w_hidden, b_input, b_hidden = self.rnn.parameters()
         # Rows by time step, longest sentence first: each step's rows are then a prefix of the last.
@@ -42,13 +43,19 @@ class Recurrent(nn.Module):
 
     def step(self, x: Tensor, state: Tensor) -> Tensor:
         """The state after one more input x [B, inputs]."""
-        if self.parts == 1 or not native.handles(x):
+        usual = x.ndim == 2 and self._is_native(x, state, x.shape[0])
+        if not usual or native.tracked(x, state, self.rnn.weight_hh_l0):
             return self._run(x[:, None], state)[1]
         w_input, w_hidden, b_input, b_hidden = self.rnn.parameters()
         gates = native.floats(linear(x, w_input, b_input) + linear(state[0], w_hidden, b_hidden))
-        new = torch.empty(state.shape)
+        new = gates.new_empty(state.shape)
         native.call("lstm_cell", gates, native.floats(state[1]), *state.shape[1:], new[1], new[0])
         return new
+
+    def _is_native(self, x: Tensor, state: Tensor, sentences: int) -> bool:
+        width, weight = self.rnn.hidden_size, self.rnn.weight_hh_l0
+        fits = state.shape == (2, sentences, width) and weight.shape == (4 * width, width)
+        return fits and native.handles(x, state, weight)
 
     def _run(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """bf16 serves only oneDNN's LSTM. Autocast may give cuDNN fp16, whose gradients underflow."""
@@ -81,11 +88,8 @@ class _Int16LSTM(torch.autograd.Function):
         ctx: Any, inputs: Tensor, weight: Tensor, state: Tensor, sizes: list[int]
     ) -> Tensor:
         width, recur = weight.shape[1], Int16Weight(weight)
-        gates, h, c = (
-            inputs.clone(),
-            torch.empty(len(inputs), width),
-            torch.empty(len(inputs), width),
-        )
+        gates = inputs.clone()
+        h, c = (inputs.new_empty(len(inputs), width) for _ in range(2))
         hs, cs = [state[0].contiguous(), *h.split(sizes)], [state[1].contiguous(), *c.split(sizes)]
         for t, step in enumerate(gates.split(sizes)):
             recur(hs[t][: sizes[t]], base=step)
@@ -98,9 +102,10 @@ class _Int16LSTM(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, dout: Tensor) -> tuple[Tensor | None, ...]:
+        native.refuse_second_derivatives()
         weight, gates, h_before, *cs = ctx.saved_tensors
         sizes, width, recur_back = ctx.sizes, weight.shape[1], Int16Weight(weight.T)
-        dgates, dstate = torch.empty_like(gates), torch.zeros(2, sizes[0], width)
+        dgates, dstate = torch.empty_like(gates), gates.new_zeros(2, *cs[0].shape)
         steps = zip(sizes, gates.split(sizes), dgates.split(sizes), dout.split(sizes), strict=True)
         for t, (n, step, dstep, dh) in reversed(list(enumerate(steps))):
             dh = (dstate[0, :n] + dh).contiguous()

@@ -8,12 +8,16 @@ from torch import Tensor, nn
 
 from . import native
 
+EPSILON = 1e-5  # of the kernel's layer norm
+MOST_ELEMENTS = 2**31 - 1  # the dropout kernel counts in 32 bits
+
 
 class Dropout(nn.Dropout):
     """torch's CPU dropout draws its mask slowly; this one hashes it from one random number."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if self.training and self.p and native.handles(input):
+        drops = self.training and 0 < self.p < 1 and not self.inplace
+        if drops and native.handles(input) and input.numel() <= MOST_ELEMENTS:
             return _Dropout.apply(native.floats(input), _seed(), float(self.p))
         return super().forward(input)
 
@@ -26,17 +30,20 @@ class AddNorm(nn.LayerNorm):
         self.rate = float(dropout)
 
     def forward(self, x: Tensor, update: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
-        """Two [N, D] -> x + dropout(update), and its layer norm."""
-        rate = self.rate if self.training else 0.0
-        if native.handles(x):
-            x, update = native.floats(x), native.floats(update)
-            return _AddNorm.apply(x, update, self.weight, self.bias, _seed() if rate else 0, rate)
+        """Two [..., D] -> x + dropout(update), and its layer norm."""
+        rate, gain, bias = self.rate if self.training else 0.0, self.weight, self.bias
+        shape = x.shape
+        fits = shape == update.shape and shape[-1:] == gain.shape == bias.shape
+        usual = shape and 0 not in shape and 0 <= rate < 1 and self.eps == EPSILON
+        if fits and usual and native.handles(x, update, gain, bias):
+            tensors = map(native.floats, (x, update, gain, bias))
+            return _AddNorm.apply(*tensors, _seed() if rate else 0, float(rate))
         x = x + F.dropout(update, rate)
         return x, super().forward(x)
 
 
 def _seed() -> int:
-    return int(torch.randint(2**32, ()))
+    return int(torch.randint(2**32, (), device="cpu"))
 
 
 class _Dropout(torch.autograd.Function):
@@ -59,18 +66,23 @@ class _AddNorm(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, update: Tensor, gain: Tensor, bias: Tensor, seed: int, rate: float
     ) -> tuple[Tensor, Tensor]:
-        total, normed, moments = torch.empty_like(x), torch.empty_like(x), torch.empty(len(x), 2)
-        native.call("add_norm", x, update, gain, bias, *x.shape, seed, rate, total, normed, moments)
+        width = x.shape[-1]
+        ctx.size = rows, _ = x.numel() // width, width
+        total, normed, moments = torch.empty_like(x), torch.empty_like(x), x.new_empty(rows, 2)
+        native.call(
+            "add_norm", x, update, gain, bias, *ctx.size, seed, rate, total, normed, moments
+        )
         ctx.save_for_backward(total, gain, moments)
         ctx.mask = seed, rate
         return total, normed
 
     @staticmethod
     def backward(ctx: Any, dtotal: Tensor, dnormed: Tensor) -> tuple[Tensor | None, ...]:
+        native.refuse_second_derivatives()
         total, gain, moments = ctx.saved_tensors
         dx, dupdate = torch.empty_like(total), torch.empty_like(total)
-        partial = torch.zeros(_AddNorm.PARTS, 2, len(gain))
-        inputs = dtotal.contiguous(), dnormed.contiguous(), total, gain, moments, *total.shape
-        native.call("add_norm_backward", *inputs, *ctx.mask, dx, dupdate, partial, len(partial))
+        partial = total.new_zeros(_AddNorm.PARTS, 2, ctx.size[1])
+        inputs = dtotal.contiguous(), dnormed.contiguous(), total, gain, moments, *ctx.size
+        native.call("add_norm_backward", *inputs, *ctx.mask, dx, dupdate, partial, _AddNorm.PARTS)
         dgain, dbias = partial.sum(0)
         return dx, dupdate, dgain, dbias, None, None

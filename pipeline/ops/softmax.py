@@ -1,11 +1,13 @@
 """The output layer: its training loss, and its best words. Label 0 is padding."""
 
+import operator
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from . import native
+from .layout import all_below
 from .linear import Int16Weight, linear
 from .precision import in_int16
 
@@ -25,6 +27,7 @@ def cross_entropy(
     With `consistency`, the second half of the rows is another pass over the first, and each
     position adds consistency * (KL(p || q) + KL(q || p)) between its two predictions.
     """
+    _check_labels(hidden, weight, labels, consistency)
     spread = torch.full([len(weight)], smoothing / len(weight), device=hidden.device)
     return _loss(hidden, weight, bias, labels, spread, 1.0 - smoothing, consistency)
 
@@ -43,6 +46,9 @@ def sampled_cross_entropy(
     The batch's own words always take part. Any other word j does with probability chance[j], and
     then counts 1 / chance[j] times, so the softmax's denominator is right on average.
     """
+    _check_labels(hidden, weight, labels, consistency)
+    if chance.shape != weight.shape[:1] or (bias is not None and bias.shape != chance.shape):
+        raise ValueError(f"chance and bias must hold one number for each of {len(weight)} words")
     chance = chance.index_fill(0, labels, 1)
     chance[0] = 1
     drawn = torch.rand(len(chance)) < chance
@@ -56,6 +62,28 @@ def sampled_cross_entropy(
     return loss + labels.count_nonzero() * (spread * counts.log()).sum()
 
 
+def _check_labels(hidden: Tensor, weight: Tensor, labels: Tensor, consistency: float) -> None:
+    _check_matrices(hidden, weight)
+    if labels.shape != hidden.shape[:1] or labels.dtype is not torch.int64:
+        raise ValueError(f"expected one int64 label for each of {len(hidden)} rows")
+    if labels.is_cpu and not all_below(labels, len(weight)):
+        raise ValueError(f"labels must lie between 0 and {len(weight) - 1}")
+    half = len(labels) // 2
+    if consistency and labels.is_cpu and not torch.equal(labels[:half], labels[half:]):
+        raise ValueError("consistency needs two passes over the same labels")
+
+
+def _check_matrices(hidden: Tensor, weight: Tensor) -> None:
+    if hidden.ndim != 2 or hidden.shape[1:] != weight.shape[1:]:
+        shapes = f"{list(hidden.shape)} and {list(weight.shape)}"
+        raise ValueError(f"expected [rows, D] and [words, D], not {shapes}")
+
+
+def _is_native(hidden: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
+    fits = bias is None or bias.shape == weight.shape[:1]
+    return fits and 0 not in (*hidden.shape, *weight.shape) and native.handles(hidden, weight, bias)
+
+
 def _loss(
     hidden: Tensor,
     weight: Tensor,
@@ -66,11 +94,11 @@ def _loss(
     consistency: float,
 ) -> Tensor:
     """The target distribution is `spread`, plus `confidence` on the label."""
-    if native.handles(hidden):
+    if labels.is_cpu and _is_native(hidden, weight, bias):
         if consistency:  # the kernel wants a position's two rows side by side
             hidden, labels = (torch.stack(x.chunk(2), 1).flatten(0, 1) for x in (hidden, labels))
-        target = labels, spread, confidence, float(consistency)
-        return _CrossEntropy.apply(hidden.float(), weight, bias, *target)
+        target = labels.contiguous(), native.floats(spread), float(confidence), float(consistency)
+        return _CrossEntropy.apply(hidden.float(), weight.float(), bias, *target)
     scores, real = linear(hidden, weight, bias).float().log_softmax(1), labels != 0
     right = scores.gather(1, labels[:, None]).squeeze(1)
     loss = -((confidence * right + (scores * spread).sum(1)) * real).sum()
@@ -85,12 +113,17 @@ def best_words(
     hidden: Tensor, weight: Tensor, bias: Tensor | None, first: int, k: int
 ) -> tuple[Tensor, Tensor]:
     """Log-probabilities [R, k] and ids [R, k] of each row's likeliest words from `first` on."""
-    if not native.handles(hidden):
+    _check_matrices(hidden, weight)
+    if not (operator.index(first) >= 0 and 0 <= k <= len(weight) - first):
+        raise ValueError(f"there are no {k} words from {first} on among {len(weight)}")
+    if not (k and _is_native(hidden, weight, bias)) or native.tracked(hidden, weight, bias):
         scores, words = linear(hidden, weight, bias).float().log_softmax(1)[:, first:].topk(k)
         return scores, words + first
-    scores, words = torch.empty(len(hidden), k), torch.empty(len(hidden), k, dtype=torch.long)
+    scores, words = (
+        hidden.new_empty(len(hidden), k, dtype=t) for t in (torch.float32, torch.int64)
+    )
     for rows in _chunks(len(hidden), len(weight)):
-        logits = linear(hidden[rows], weight, bias).float()
+        logits = native.floats(linear(hidden[rows], weight, bias))
         native.call("best_words", logits, *logits.shape, first, k, scores[rows], words[rows])
     return scores, words
 
@@ -108,7 +141,7 @@ class _Product:
         self.int16 = Int16Weight(weight) if in_int16.get() else None
 
     def __call__(self, x: Tensor, bias: Tensor | None = None) -> Tensor:
-        return self.int16(x, bias) if self.int16 else linear(x, self.weight, bias).float()
+        return self.int16(x, bias) if self.int16 else native.floats(linear(x, self.weight, bias))
 
     def add_to(self, total: Tensor, x: Tensor) -> None:
         if self.int16:
@@ -133,9 +166,9 @@ class _CrossEntropy(torch.autograd.Function):
         confidence: float,
         consistency: float,
     ) -> Tensor:
-        losses, dhidden = torch.empty(len(hidden)), torch.empty_like(hidden)
-        dweight = torch.zeros_like(weight)
-        dbias = torch.zeros(len(weight)) if ctx.needs_input_grad[2] else None
+        losses, dhidden = hidden.new_empty(len(hidden)), torch.empty_like(hidden)
+        dweight = weight.new_zeros(weight.shape)
+        dbias = weight.new_zeros(len(weight)) if ctx.needs_input_grad[2] else None
         project, project_back = _Product(weight), _Product(weight.T)
         for rows in _chunks(len(hidden), len(weight)):
             logits = project(hidden[rows], bias)
@@ -153,5 +186,6 @@ class _CrossEntropy(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, dloss: Tensor) -> tuple[Tensor | None, ...]:
+        native.refuse_second_derivatives()
         gradients = (None if part is None else part * dloss for part in ctx.saved_tensors)
         return *gradients, None, None, None, None

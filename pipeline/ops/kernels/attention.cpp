@@ -6,7 +6,7 @@
 
 namespace {
 
-constexpr long GROUP = 8;  // keys scored together
+constexpr int64_t GROUP = 8;  // keys scored together
 
 typedef float Lanes __attribute__((vector_size(GROUP * sizeof(float)), aligned(4), may_alias));
 
@@ -23,20 +23,20 @@ inline Lanes sum_each(const Lanes* v) {
 }
 
 // One head, VECTORS * 8 wide. `row(j)` is the address of that head in the j-th row attended to.
-template <long VECTORS>
+template <int64_t VECTORS>
 struct Head {
-  static constexpr long SIZE = VECTORS * GROUP;
+  static constexpr int64_t SIZE = VECTORS * GROUP;
   static float scale() { return 1 / std::sqrt(float(SIZE)); }
 
   // out[j] = x . row(j). The last group is filled up with copies of out[n - 1].
   template <class Rows>
-  static void dots(const float* x, Rows row, long n, float* out) {
-    for (long first = 0; first < n; first += GROUP) {
+  static void dots(const float* x, Rows row, int64_t n, float* out) {
+    for (int64_t first = 0; first < n; first += GROUP) {
       Lanes sums[GROUP];
-      for (long j = 0; j < GROUP; j++) {
+      for (int64_t j = 0; j < GROUP; j++) {
         const Lanes* y = (const Lanes*)row(std::min(first + j, n - 1));
         sums[j] = ((const Lanes*)x)[0] * y[0];
-        for (long v = 1; v < VECTORS; v++) sums[j] += ((const Lanes*)x)[v] * y[v];
+        for (int64_t v = 1; v < VECTORS; v++) sums[j] += ((const Lanes*)x)[v] * y[v];
       }
       *(Lanes*)(out + first) = sum_each(sums);
     }
@@ -44,16 +44,16 @@ struct Head {
 
   // out = sum over j of weights[j * stride] * row(j).
   template <class Rows>
-  static void mix(const float* weights, long stride, Rows row, long n, float* out) {
+  static void mix(const float* weights, int64_t stride, Rows row, int64_t n, float* out) {
     Lanes sum[VECTORS] = {};
-    for (long j = 0; j < n; j++)
-      for (long v = 0; v < VECTORS; v++) sum[v] += weights[j * stride] * ((const Lanes*)row(j))[v];
-    for (long v = 0; v < VECTORS; v++) ((Lanes*)out)[v] = sum[v];
+    for (int64_t j = 0; j < n; j++)
+      for (int64_t v = 0; v < VECTORS; v++) sum[v] += weights[j * stride] * ((const Lanes*)row(j))[v];
+    for (int64_t v = 0; v < VECTORS; v++) ((Lanes*)out)[v] = sum[v];
   }
 
   // p = softmax(q . keys), with zeros after it up to a whole group.
   template <class Rows>
-  static void weights(const float* q, Rows key, long n, float* p) {
+  static void weights(const float* q, Rows key, int64_t n, float* p) {
     dots(q, key, n, p);
     const int count = n, padded = (n + GROUP - 1) / GROUP * GROUP;
     float most = p[0], sum = 0;
@@ -67,11 +67,18 @@ struct Head {
 };
 
 template <class Work>
-void for_head_size(long size, Work work) {
+void for_head_size(int64_t size, Work work) {
   if (size == 8) work(Head<1>());
   if (size == 16) work(Head<2>());
   if (size == 32) work(Head<4>());
   if (size == 64) work(Head<8>());
+}
+
+bool all_below(const int64_t* values, int64_t n, int64_t end) {
+  int64_t outside = 0;
+#pragma omp simd reduction(| : outside)
+  for (int64_t i = 0; i < n; i++) outside |= (values[i] < 0) | (values[i] >= end);
+  return !outside;
 }
 
 }  // namespace
@@ -79,75 +86,81 @@ void for_head_size(long size, Work work) {
 extern "C" {
 
 // p is [query rows, heads, p_row], zero on entry, and keeps the weights for the backward pass.
-void attention(const float* q, long q_row, const float* kv, long kv_row, const long* q_starts,
-               const long* q_lengths, const long* kv_starts, const long* kv_lengths, long sentences,
-               long width, long heads, long causal, float* p, long p_row, float* out) {
+void attention(const float* q, int64_t q_row, const float* kv, int64_t kv_row, const int64_t* q_starts,
+               const int64_t* q_lengths, const int64_t* kv_starts, const int64_t* kv_lengths,
+               int64_t sentences, int64_t width, int64_t heads, int64_t causal, float* p, int64_t p_row,
+               float* out) {
   for_head_size(width / heads, [&](auto head) {
 #pragma omp parallel for schedule(static, 4)
-    for (long s = 0; s < sentences; s++)
-      for (long i = 0; i < q_lengths[s]; i++)
-        for (long h = 0; h < heads; h++) {
-          const long r = q_starts[s] + i, at = h * head.SIZE, n = causal ? i + 1 : kv_lengths[s];
+    for (int64_t s = 0; s < sentences; s++)
+      for (int64_t i = 0; i < q_lengths[s]; i++)
+        for (int64_t h = 0; h < heads; h++) {
+          const int64_t r = q_starts[s] + i, at = h * head.SIZE, n = causal ? i + 1 : kv_lengths[s];
           const float* keys = kv + kv_starts[s] * kv_row + at;
           float* weights = p + (r * heads + h) * p_row;
-          head.weights(q + r * q_row + at, [=](long j) { return keys + j * kv_row; }, n, weights);
-          head.mix(weights, 1, [=](long j) { return keys + j * kv_row + width; }, n, out + r * width + at);
+          head.weights(q + r * q_row + at, [=](int64_t j) { return keys + j * kv_row; }, n, weights);
+          head.mix(weights, 1, [=](int64_t j) { return keys + j * kv_row + width; }, n, out + r * width + at);
         }
   });
 }
 
 // dq and dkv have the strides of q and kv.
-void attention_backward(const float* q, long q_row, const float* kv, long kv_row, const long* q_starts,
-                        const long* q_lengths, const long* kv_starts, const long* kv_lengths,
-                        long sentences, long width, long heads, long causal, const float* p,
-                        long p_row, const float* dout, float* dq, float* dkv) {
+void attention_backward(const float* q, int64_t q_row, const float* kv, int64_t kv_row,
+                        const int64_t* q_starts, const int64_t* q_lengths, const int64_t* kv_starts,
+                        const int64_t* kv_lengths, int64_t sentences, int64_t width, int64_t heads,
+                        int64_t causal, const float* p, int64_t p_row, const float* dout, float* dq,
+                        float* dkv) {
   for_head_size(width / heads, [&](auto head) {
 #pragma omp parallel for schedule(static, 4)
-    for (long s = 0; s < sentences; s++) {
-      const long queries = q_lengths[s], first = q_starts[s];
+    for (int64_t s = 0; s < sentences; s++) {
+      const int64_t queries = q_lengths[s], first = q_starts[s];
       std::vector<float> dscores(queries * p_row);
-      for (long h = 0; h < heads; h++) {
-        const long at = h * head.SIZE, key0 = kv_starts[s] * kv_row + at;
+      for (int64_t h = 0; h < heads; h++) {
+        const int64_t at = h * head.SIZE, key0 = kv_starts[s] * kv_row + at;
         const float* weights = p + (first * heads + h) * p_row;
-        for (long i = 0; i < queries; i++) {
-          const long n = causal ? i + 1 : kv_lengths[s], padded = (n + GROUP - 1) / GROUP * GROUP;
+        for (int64_t i = 0; i < queries; i++) {
+          const int64_t n = causal ? i + 1 : kv_lengths[s], padded = (n + GROUP - 1) / GROUP * GROUP;
           const float* w = weights + i * heads * p_row;
           float* d = dscores.data() + i * p_row;
           head.dots(dout + (first + i) * width + at,
-                    [=](long j) { return kv + key0 + j * kv_row + width; }, n, d);
+                    [=](int64_t j) { return kv + key0 + j * kv_row + width; }, n, d);
           const float mean = dot(w, d, padded);
-          for (long j = 0; j < padded; j += GROUP)
+          for (int64_t j = 0; j < padded; j += GROUP)
             *(Lanes*)(d + j) = (*(Lanes*)(d + j) - mean) * *(const Lanes*)(w + j) * head.scale();
-          head.mix(d, 1, [=](long j) { return kv + key0 + j * kv_row; }, n, dq + (first + i) * q_row + at);
+          head.mix(d, 1, [=](int64_t j) { return kv + key0 + j * kv_row; }, n, dq + (first + i) * q_row + at);
         }
-        for (long j = 0; j < kv_lengths[s]; j++) {
-          const long i0 = causal ? j : 0, r = first + i0, n = queries - i0;
+        for (int64_t j = 0; j < kv_lengths[s]; j++) {
+          const int64_t i0 = causal ? j : 0, r = first + i0, n = queries - i0;
           float* dkey = dkv + key0 + j * kv_row;
           head.mix(dscores.data() + i0 * p_row + j, p_row,
-                   [=](long i) { return q + (r + i) * q_row + at; }, n, dkey);
+                   [=](int64_t i) { return q + (r + i) * q_row + at; }, n, dkey);
           head.mix(weights + i0 * heads * p_row + j, heads * p_row,
-                   [=](long i) { return dout + (r + i) * width + at; }, n, dkey + width);
+                   [=](int64_t i) { return dout + (r + i) * width + at; }, n, dkey + width);
         }
       }
     }
   });
 }
 
-// Query r attends to the rows index[r, :lengths[r]] of kv.
-void attention_step(const float* q, long q_row, const float* kv, const long* index, long index_row,
-                    const long* lengths, long rows, long width, long heads, float* out) {
+// Query r attends to the rows index[r, :lengths[r]] of kv. Returns 0, with nothing done, if an
+// index or a length is out of range.
+int64_t attention_step(const float* q, int64_t q_row, const float* kv, int64_t kv_rows,
+                       const int64_t* index, int64_t index_row, const int64_t* lengths, int64_t rows,
+                       int64_t width, int64_t heads, float* out) {
+  if (!all_below(index, rows * index_row, kv_rows) || !all_below(lengths, rows, index_row + 1)) return 0;
   for_head_size(width / heads, [&](auto head) {
 #pragma omp parallel
     {
       std::vector<float> p(index_row + GROUP);
 #pragma omp for
-      for (long r = 0; r < rows; r++)
-        for (long at = 0; at < width; at += head.SIZE) {
-          auto key = [=](long j) { return kv + index[r * index_row + j] * 2 * width + at; };
+      for (int64_t r = 0; r < rows; r++)
+        for (int64_t at = 0; at < width; at += head.SIZE) {
+          auto key = [=](int64_t j) { return kv + index[r * index_row + j] * 2 * width + at; };
           head.weights(q + r * q_row + at, key, lengths[r], p.data());
-          head.mix(p.data(), 1, [=](long j) { return key(j) + width; }, lengths[r], out + r * width + at);
+          head.mix(p.data(), 1, [=](int64_t j) { return key(j) + width; }, lengths[r], out + r * width + at);
         }
     }
   });
+  return 1;
 }
 }

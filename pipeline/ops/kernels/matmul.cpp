@@ -7,40 +7,46 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 
 namespace {
 
 #ifdef __AVX512VNNI__
-constexpr long LANES = 16;
+constexpr int64_t LANES = 16;
 #else
-constexpr long LANES = 8;
+constexpr int64_t LANES = 8;
 #endif
 typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int Integers __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
-constexpr long DEPTH = 256;             // inner dimension of one block
+constexpr int64_t DEPTH = 256;             // inner dimension of one block
 constexpr float LIMIT = 2895;           // DEPTH * LIMIT^2 < 2^31: a block's sum cannot overflow
-constexpr long ROWS = 24;               // rows of A packed at a time: four tiles of 6
-constexpr long COLUMNS = 2 * LANES;     // rows of B in one panel
-constexpr long PANELS = 512 / COLUMNS;  // panels of B that share one packing of A
+constexpr int64_t ROWS = 24;               // rows of A packed at a time: four tiles of 6
+constexpr int64_t COLUMNS = 2 * LANES;     // rows of B in one panel
+constexpr int64_t PANELS = 512 / COLUMNS;  // panels of B that share one packing of A
 
 // Element (i, k) is data[i * row + k * inner]; one of the two strides is 1.
 struct Matrix {
   const float* data;
-  long rows, depth, row, inner;
+  int64_t rows, depth, row, inner;
 };
 
-long ceil_div(long a, long b) { return (a + b - 1) / b; }
+int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // A packed block holds a line of scales, then a line for each pair of columns.
-constexpr long LINES = 1 + DEPTH / 2;
+constexpr int64_t LINES = 1 + DEPTH / 2;
 
-inline void transpose(const float* from, long stride, __m256* to) {
+// _mm256_loadu2_m128, which GCC lacks before version 10.
+inline __m256 load_halves(const float* high, const float* low) {
+  return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(low)), _mm_loadu_ps(high), 1);
+}
+
+inline void transpose(const float* from, int64_t stride, __m256* to) {
   for (int half = 0; half < 8; half += 4) {
     __m256 r[4];
     for (int i = 0; i < 4; i++)
-      r[i] = _mm256_loadu2_m128(from + (i + 4) * stride + half, from + i * stride + half);
+      r[i] = load_halves(from + (i + 4) * stride + half, from + i * stride + half);
     __m256 a = _mm256_unpacklo_ps(r[0], r[1]), b = _mm256_unpackhi_ps(r[0], r[1]);
     __m256 c = _mm256_unpacklo_ps(r[2], r[3]), d = _mm256_unpackhi_ps(r[2], r[3]);
     to[half] = _mm256_shuffle_ps(a, c, 0x44), to[half + 1] = _mm256_shuffle_ps(a, c, 0xee);
@@ -49,18 +55,18 @@ inline void transpose(const float* from, long stride, __m256* to) {
 }
 
 // Packs rows i..i+7, columns k0..k0+depth of m into lines that are `width` floats apart.
-void pack_eight(Matrix m, long i, long k0, long depth, float* to, long width) {
+void pack_eight(Matrix m, int64_t i, int64_t k0, int64_t depth, float* to, int64_t width) {
   __m256 column[DEPTH + 1];
-  const long rows = std::clamp(m.rows - i, 0L, 8L);
+  const int64_t rows = std::clamp<int64_t>(m.rows - i, 0, 8);
   const float* from = m.data + i * m.row + k0 * m.inner;
-  long k = 0;
+  int64_t k = 0;
   if (rows == 8 && m.row == 1)
     for (; k < depth; k++) column[k] = _mm256_loadu_ps(from + k * m.inner);
   else if (rows == 8)
     for (; k + 8 <= depth; k += 8) transpose(from + k, m.row, column + k);
   for (; k < depth; k++) {
     column[k] = _mm256_setzero_ps();
-    for (long r = 0; r < rows; r++) column[k][r] = from[r * m.row + k * m.inner];
+    for (int64_t r = 0; r < rows; r++) column[k][r] = from[r * m.row + k * m.inner];
   }
   column[depth] = _mm256_setzero_ps();
   // Magnitudes are compared as integers, so that a NaN wins and reaches the result.
@@ -80,9 +86,9 @@ void pack_eight(Matrix m, long i, long k0, long depth, float* to, long width) {
 alignas(64) const float ZEROS[COLUMNS] = {};
 struct Output {
   float* c;
-  long c_row;
+  int64_t c_row;
   const float *bias, *base;
-  long base_row;
+  int64_t base_row;
   float floor;
 };
 
@@ -106,25 +112,26 @@ struct Row {
     const Integers x = Integers{} + pair;
     left = add_product(left, x, b_left), right = add_product(right, x, b_right);
   }
-  static void write(Integers sum, float a_scale, const float* b, Output to, long r, long j) {
+  static void write(Integers sum, float a_scale, const float* b, Output to, int64_t r, int64_t j) {
     Floats y = __builtin_convertvector(sum, Floats) * a_scale * *(const Floats*)(b + j);
     y += *(const Floats*)(to.bias + j) + *(const Floats*)(to.base + r * to.base_row + j);
     *(Floats*)(to.c + r * to.c_row + j) = to.floor > y ? to.floor : y;
   }
-  void write(const float* a, const float* b, Output to, long r) const {
+  void write(const float* a, const float* b, Output to, int64_t r) const {
     write(left, a[r], b, to, r, 0), write(right, a[r], b, to, r, LANES);
   }
 };
 
 // The product of 6 packed rows of A with one panel of B.
-__attribute__((noinline, flatten)) void tile(const float* a, const float* b, long depth, const Output& output) {
+__attribute__((noinline, flatten)) void tile(const float* a, const float* b, int64_t depth,
+                                             const Output& output) {
   Row r0, r1, r2, r3, r4, r5;
   const float *x = a, *y = b;
-  for (long r = 0; r < 6; r++) {
+  for (int64_t r = 0; r < 6; r++) {
     __builtin_prefetch(output.c + r * output.c_row);
     __builtin_prefetch(output.c + r * output.c_row + COLUMNS - 1);
   }
-  for (long lines = (depth + 1) / 2; lines; lines--) {
+  for (int64_t lines = (depth + 1) / 2; lines; lines--) {
     x += ROWS, y += COLUMNS;
     const Integers left = *(const Integers*)y, right = *(const Integers*)(y + LANES);
     r0.add(x, left, right), r1.add(x + 1, left, right), r2.add(x + 2, left, right);
@@ -136,71 +143,72 @@ __attribute__((noinline, flatten)) void tile(const float* a, const float* b, lon
 }
 
 // A tile that hangs over the matrix's edge goes through a whole one on the stack.
-void edge_tile(const float* a, const float* b, long depth, Output to, long height, long width) {
+void edge_tile(const float* a, const float* b, int64_t depth, Output to, int64_t height, int64_t width) {
   float bias[COLUMNS] = {}, c[6 * COLUMNS] = {};
   std::copy_n(to.bias, width, bias);
-  for (long r = 0; r < height; r++) std::copy_n(to.base + r * to.base_row, width, c + r * COLUMNS);
+  for (int64_t r = 0; r < height; r++) std::copy_n(to.base + r * to.base_row, width, c + r * COLUMNS);
   tile(a, b, depth, {c, COLUMNS, bias, c, COLUMNS, to.floor});
-  for (long r = 0; r < height; r++) std::copy_n(c + r * COLUMNS, width, to.c + r * to.c_row);
+  for (int64_t r = 0; r < height; r++) std::copy_n(c + r * COLUMNS, width, to.c + r * to.c_row);
 }
 
 void pack(Matrix b, float* packed) {
-  const long panels = ceil_div(b.rows, COLUMNS), blocks = ceil_div(b.depth, DEPTH);
+  const int64_t panels = ceil_div(b.rows, COLUMNS), blocks = ceil_div(b.depth, DEPTH);
 #pragma omp parallel for collapse(2) if (b.rows * b.depth > 30000)
-  for (long block = 0; block < blocks; block++)
-    for (long p = 0; p < panels; p++) {
+  for (int64_t block = 0; block < blocks; block++)
+    for (int64_t p = 0; p < panels; p++) {
       float* to = packed + (block * panels + p) * LINES * COLUMNS;
-      const long k = block * DEPTH, depth = std::min(DEPTH, b.depth - k);
-      for (long j = 0; j < COLUMNS; j += 8) pack_eight(b, p * COLUMNS + j, k, depth, to + j, COLUMNS);
+      const int64_t k = block * DEPTH, depth = std::min(DEPTH, b.depth - k);
+      for (int64_t j = 0; j < COLUMNS; j += 8) pack_eight(b, p * COLUMNS + j, k, depth, to + j, COLUMNS);
     }
 }
 
 // Asks for the block of m at (i, k) a few cache lines at a time, so that it arrives during the tiles.
 struct Prefetch {
   const float* run;
-  long runs, length, stride, share, at = 0;
+  int64_t runs, length, stride, share, at = 0;
 
-  Prefetch(Matrix m, long i, long k, long tiles) : run(m.data + i * m.row + k * m.inner) {
+  Prefetch(Matrix m, int64_t i, int64_t k, int64_t tiles) : run(m.data + i * m.row + k * m.inner) {
     runs = std::min(ROWS, m.rows - i), length = std::min(DEPTH, m.depth - k), stride = m.row;
     if (m.row == 1) std::swap(runs, length), stride = m.inner;
     share = ceil_div(runs * ceil_div(length, 16), tiles);
   }
   void some() {
-    for (long n = 0; n < share && runs > 0; n++) {
+    for (int64_t n = 0; n < share && runs > 0; n++) {
       __builtin_prefetch(run + at, 0, 2);
       if ((at += 16) >= length) at = 0, run += stride, runs--;
     }
   }
 };
 
-void multiply(Matrix a, const float* packed, long n, const float* bias, const float* base, bool relu,
+void multiply(Matrix a, const float* packed, int64_t n, const float* bias, const float* base, bool relu,
               float* c) {
-  const long panels = ceil_div(n, COLUMNS), groups = ceil_div(panels, PANELS);
-  const long group_size = ceil_div(panels, groups), strips = ceil_div(a.rows, ROWS);
+  const int64_t panels = ceil_div(n, COLUMNS), groups = ceil_div(panels, PANELS);
+  const int64_t group_size = ceil_div(panels, groups), strips = ceil_div(a.rows, ROWS);
 #pragma omp parallel for collapse(2) if (a.rows * a.depth * n > 200000)
-  for (long group = 0; group < groups; group++)
-    for (long strip = 0; strip < strips; strip++)
-      for (long k = 0; k < a.depth; k += DEPTH) {
+  for (int64_t group = 0; group < groups; group++)
+    for (int64_t strip = 0; strip < strips; strip++)
+      for (int64_t k = 0; k < a.depth; k += DEPTH) {
         alignas(32) float rows[LINES * ROWS];
-        const long i = strip * ROWS, height = std::min(ROWS, a.rows - i);
-        const long depth = std::min(DEPTH, a.depth - k);
-        for (long r = 0; r < ceil_div(height, 6) * 6; r += 8)
+        const int64_t i = strip * ROWS, height = std::min(ROWS, a.rows - i);
+        const int64_t depth = std::min(DEPTH, a.depth - k);
+        for (int64_t r = 0; r < ceil_div(height, 6) * 6; r += 8)
           pack_eight(a, i + r, k, depth, rows + r, ROWS);
         const float *first = k ? nullptr : bias, *before = k ? c : base;
         const bool last = k + depth == a.depth;
         Prefetch next(a, last ? i + ROWS : i, last ? 0 : k + DEPTH, group_size * ROWS / 6);
         const float floor = relu && last ? 0 : -INFINITY;
-        for (long p = group * group_size; p < std::min(panels, (group + 1) * group_size); p++) {
+        for (int64_t p = group * group_size; p < std::min(panels, (group + 1) * group_size); p++) {
           const float* panel = packed + (k / DEPTH * panels + p) * LINES * COLUMNS;
-          for (long r = 0, j = p * COLUMNS; r < height; r += 6) {
-            const long at = (i + r) * n + j;
+          for (int64_t r = 0, j = p * COLUMNS; r < height; r += 6) {
+            const int64_t at = (i + r) * n + j;
             const Output to{c + at, n, first ? first + j : ZEROS, before ? before + at : ZEROS,
                             before ? n : 0, floor};
             next.some();
             if (r + 6 <= height && j + COLUMNS <= n)
               tile(rows + r, panel, depth, to);
             else
-              edge_tile(rows + r, panel, depth, to, std::min(6L, height - r), std::min(COLUMNS, n - j));
+              edge_tile(rows + r, panel, depth, to, std::min<int64_t>(6, height - r),
+                        std::min(COLUMNS, n - j));
           }
         }
       }
@@ -210,16 +218,16 @@ void multiply(Matrix a, const float* packed, long n, const float* bias, const fl
 
 extern "C" {
 
-long matmul_packed_size(long n, long depth) {
+int64_t matmul_packed_size(int64_t n, int64_t depth) {
   return ceil_div(n, COLUMNS) * ceil_div(depth, DEPTH) * LINES * COLUMNS;
 }
 
-void matmul_pack(const float* b, long n, long depth, long row, long inner, float* to) {
+void matmul_pack(const float* b, int64_t n, int64_t depth, int64_t row, int64_t inner, float* to) {
   pack({b, n, depth, row, inner}, to);
 }
 
-void matmul(const float* a, long m, long depth, long row, long inner, const float* packed, long n,
-            const float* bias, const float* base, long relu, float* c) {
+void matmul(const float* a, int64_t m, int64_t depth, int64_t row, int64_t inner, const float* packed,
+            int64_t n, const float* bias, const float* base, int64_t relu, float* c) {
   multiply({a, m, depth, row, inner}, packed, n, bias, base, relu, c);
 }
 }

@@ -7,7 +7,7 @@ namespace {
 struct Mask {
   uint32_t seed, threshold;
   float kept;
-  Mask(long seed, double rate) : seed(seed), threshold(rate * 4294967296.), kept(1 / (1 - rate)) {}
+  Mask(int64_t seed, double rate) : seed(seed), threshold(rate * 4294967296.), kept(1 / (1 - rate)) {}
   float operator()(uint32_t i) const {
     uint32_t h = i * 0x9e3779b1u + seed;
     h = (h ^ h >> 16) * 0x85ebca6bu;
@@ -20,20 +20,20 @@ struct Mask {
 
 extern "C" {
 
-void dropout(const float* x, long n, long seed, double rate, float* out) {
+void dropout(const float* x, int64_t n, int64_t seed, double rate, float* out) {
   const Mask mask(seed, rate);
 #pragma omp parallel for simd
   for (int i = 0; i < int(n); i++) out[i] = x[i] * mask(i);
 }
 
 // sum = x + dropout(update); normed = layer_norm(sum). moments[r] = (mean, 1 / deviation).
-void add_norm(const float* x, const float* update, const float* gain, const float* bias, long rows,
-              long width, long seed, double rate, float* sum, float* normed, float* moments) {
+void add_norm(const float* x, const float* update, const float* gain, const float* bias, int64_t rows,
+              int64_t width, int64_t seed, double rate, float* sum, float* normed, float* moments) {
   const Mask mask(seed, rate);
   const int n = width;
 #pragma omp parallel for if (rows > 32)
-  for (long r = 0; r < rows; r++) {
-    const long at = r * width;
+  for (int64_t r = 0; r < rows; r++) {
+    const int64_t at = r * width;
     float mean = 0, variance = 0;
 #pragma omp simd reduction(+ : mean)
     for (int i = 0; i < n; i++) mean += sum[at + i] = x[at + i] + update[at + i] * mask(uint32_t(at) + i);
@@ -49,14 +49,14 @@ void add_norm(const float* x, const float* update, const float* gain, const floa
 
 // partial is [parts, 2, width], zero on entry: each part's gradient of gain and of bias.
 void add_norm_backward(const float* dsum, const float* dnormed, const float* sum, const float* gain,
-                       const float* moments, long rows, long width, long seed, double rate, float* dx,
-                       float* dupdate, float* partial, long parts) {
+                       const float* moments, int64_t rows, int64_t width, int64_t seed, double rate,
+                       float* dx, float* dupdate, float* partial, int64_t parts) {
   const Mask mask(seed, rate);
   const int n = width;
 #pragma omp parallel for
-  for (long part = 0; part < parts; part++)
-    for (long r = rows * part / parts; r < rows * (part + 1) / parts; r++) {
-      const long at = r * width;
+  for (int64_t part = 0; part < parts; part++)
+    for (int64_t r = rows * part / parts; r < rows * (part + 1) / parts; r++) {
+      const int64_t at = r * width;
       const float mean = moments[2 * r], scale = moments[2 * r + 1];
       float *dgain = partial + 2 * part * width, *dbias = dgain + width, along = 0, total = 0;
 #pragma omp simd reduction(+ : along, total)

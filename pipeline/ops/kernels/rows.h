@@ -20,23 +20,23 @@ inline float exp_negative(float x) {
   return series * power;
 }
 
-inline float dot(const float* a, const float* b, long n) {
+inline float dot(const float* a, const float* b, int64_t n) {
   float sum = 0;
 #pragma omp simd reduction(+ : sum)
-  for (long i = 0; i < n; i++) sum += a[i] * b[i];
+  for (int64_t i = 0; i < n; i++) sum += a[i] * b[i];
   return sum;
 }
 
-inline float largest(const float* a, long n) {
-  constexpr long LANES = 32;  // independent maxima, so that no comparison waits for the last
+inline float largest(const float* a, int64_t n) {
+  constexpr int64_t LANES = 32;  // independent maxima, so that no comparison waits for the last
   float lanes[LANES], most = -INFINITY;
   std::fill_n(lanes, LANES, most);
-  long i = 0;
+  int64_t i = 0;
   for (; i + LANES <= n; i += LANES)
 #pragma omp simd
-    for (long j = 0; j < LANES; j++) lanes[j] = a[i + j] > lanes[j] ? a[i + j] : lanes[j];
+    for (int64_t j = 0; j < LANES; j++) lanes[j] = a[i + j] > lanes[j] ? a[i + j] : lanes[j];
 #pragma omp simd reduction(max : most)
-  for (long j = 0; j < LANES; j++) most = lanes[j] > most ? lanes[j] : most;
+  for (int64_t j = 0; j < LANES; j++) most = lanes[j] > most ? lanes[j] : most;
   for (; i < n; i++) most = a[i] > most ? a[i] : most;
   return most;
 }
