@@ -11,9 +11,10 @@ from PIL import Image
 from torchvision import transforms
 
 from pipeline.ops.precision import open_device
-from pipeline.vision.extract import DEVIATION, MEAN, Extractor
+from pipeline.vision.extract import Extractor
 from pipeline.vision.photos import photo_files
 from pipeline.vision.store import FeatureFile
+from pipeline.vision.transform import DEVIATION, MEAN
 from pipeline.vision.weights import load_network
 
 from .harness import in_turns, per_second, settings, with_ratios

@@ -11,9 +11,10 @@ from torchvision.transforms import functional as T
 from pipeline.support.errors import InputError
 from pipeline.vision import collect as collecting
 from pipeline.vision.collect import collect
-from pipeline.vision.extract import DEVIATION, MEAN, Extractor
+from pipeline.vision.extract import Extractor
 from pipeline.vision.photos import find_photos, load_crop
 from pipeline.vision.store import FeatureFile
+from pipeline.vision.transform import DEVIATION, MEAN
 
 from .helpers import CPU, SHARED, needs_int16, needs_shared, settings
 

@@ -1,13 +1,17 @@
 """Which sentences have an image, and which files hold those images."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+from PIL import Image
+
+from ..support.errors import InputError
 from ..support.files import read_json, write_json
-from .photos import find_photos
+from .finding import find_photos
+from .photos import BadPhotos
 from .ready_made import ready_made_files
 
 
@@ -17,16 +21,17 @@ class Inventory:
 
     lists: dict[str, list[str]]  # by split: each sentence's image name, or ""
     photos: dict[str, dict[str, str]]  # by image name: the file's `path` and `sha256`
-    ready_made: dict[str, dict[str, str]]  # the same by split, where there is no photo at all
+    ready_made: dict[str, list[dict[str, str]]]  # the same for each split's .npy files, if no photo
 
     @classmethod
     def take(cls, lists: Mapping[str, list[str]], folder: Path) -> Self:
         photos = find_photos(folder, (name for names in lists.values() for name in names))
         files = {} if photos else ready_made_files(folder)
+        _require_images(dict.fromkeys(photos.values()))
         return cls(
             dict(lists),
             {name: _identity(path) for name, path in photos.items()},
-            {split: _identity(path) for split, path in files.items() if split in lists},
+            {split: list(map(_identity, files[split])) for split in lists if split in files},
         )
 
     def has_image(self, split: str) -> list[bool]:
@@ -37,6 +42,9 @@ class Inventory:
     def photo(self, name: str) -> Path | None:
         return Path(self.photos[name]["path"]) if name in self.photos else None
 
+    def ready_made_paths(self) -> dict[str, list[Path]]:
+        return {split: [Path(f["path"]) for f in files] for split, files in self.ready_made.items()}
+
     def save(self, path: Path) -> None:
         write_json(path, asdict(self))
 
@@ -45,6 +53,22 @@ class Inventory:
         return cls(**read_json(path))
 
 
+def _require_images(paths: Collection[Path]) -> None:
+    """Headers are quick to read. Only if one is bad are all photos decoded, to name every bad one."""
+    try:
+        for path in paths:
+            Image.open(path).close()
+    except Exception:  # each decoder has its own kinds
+        if error := BadPhotos.among(paths):
+            raise error from None
+
+
 def _identity(path: Path) -> dict[str, str]:
-    with path.open("rb") as file:
-        return {"path": path.as_posix(), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+    try:
+        with path.open("rb") as file:
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        return {"path": path.as_posix().encode().decode(), "sha256": checksum}
+    except UnicodeError:
+        raise InputError(f"{path.as_posix()!a}: the name is not UTF-8; rename it") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror})") from None

@@ -1,0 +1,127 @@
+"""Finding the file that a corpus means by an image's name."""
+
+import filecmp
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from ..support.errors import InputError
+
+SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
+    *(".avif", ".heic", ".heif", ".jp2", ".ppm", ".pgm"),
+}
+QUOTES = "\"'“”„‘’«»"  # noqa: RUF001
+
+Parts = tuple[str, ...]
+
+
+def files_in(
+    folder: Path, suffixes: Container[str], _within: tuple[Path, ...] = ()
+) -> Iterator[Path]:
+    """At any depth and through links, in a fixed order. Hidden files and folders are left out."""
+    real = folder.resolve()
+    if any(inner.is_relative_to(real) for inner in _within):  # a link that leads back up
+        return
+    _, folders, files = next(os.walk(folder), ("", [], []))
+    paths = (folder / name for name in sorted(files) if not name.startswith("."))
+    yield from (path for path in paths if path.suffix.lower() in suffixes)
+    for name in sorted(folders):
+        if not name.startswith("."):
+            yield from files_in(folder / name, suffixes, (*_within, real))
+
+
+def photo_files(folder: Path) -> Iterator[Path]:
+    return files_in(folder, SUFFIXES)
+
+
+def find_photos(folder: Path, names: Iterable[str]) -> dict[str, Path]:
+    """The file for each name that has one. The folder is searched only for inexact names."""
+    everywhere = cache(lambda: _Index(folder, photo_files(folder)))
+    only_in = cache(lambda parent: _Index(parent, _listing(parent)))
+
+    def find(name: str) -> Path | None:
+        plain = _plain(name)
+        for path in (folder / name, folder / plain):
+            if _is_file(path):
+                return path
+        outside = Path(plain).is_absolute() or ".." in Path(plain).parts
+        if outside and os.path.isdir(path.parent):  # noqa: PTH112
+            return only_in(path.parent).find(path.name)
+        return everywhere().find(plain)
+
+    found = {name: find(name) for name in dict.fromkeys(filter(None, names))}
+    return {name: path for name, path in found.items() if path}
+
+
+class _Index:
+    """Photos by each ending of their path, without regard to case, spacing or the kind of file."""
+
+    def __init__(self, folder: Path, paths: Iterable[Path]) -> None:
+        self.whole: dict[Parts, list[Path]] = defaultdict(list)
+        self.ending: dict[Parts, list[Path]] = defaultdict(list)
+        for path in paths:
+            parts = _key(path.parts[len(folder.parts) :])
+            self.whole[parts].append(path)
+            for start in range(len(parts)):
+                self.ending[parts[start:]].append(path)
+        self.folders = {part for parts in self.whole for part in parts[:-1]}
+
+    def find(self, name: str) -> Path | None:
+        wanted = Path(name)
+        matches = self._matches(_key(wanted.parts)) if wanted.name else []
+        spelt = [path for path in matches if _folded(path.name) == _folded(wanted.name)]
+        first, *others = spelt or matches or [None]
+        for other in others:
+            if first and other and not filecmp.cmp(first, other, shallow=False):
+                advice = (
+                    "spell it exactly" if first.parent == other.parent else "name its folder too"
+                )
+                raise InputError(f"the image {name} could be {first} or {other}; {advice}")
+        return first
+
+    def _matches(self, parts: Parts) -> list[Path]:
+        if matches := self.whole.get(parts) or self.ending.get(parts):
+            return matches
+        # Leading folders that are not here tell where the photos once were. One that is here
+        # is meant, and a namesake outside it is another photo.
+        for start in range(1, len(parts)):
+            if parts[start - 1] in self.folders:
+                break
+            if matches := self.whole.get(parts[start:]):
+                return matches
+            if start < len(parts) - 1 and (matches := self.ending.get(parts[start:])):
+                return matches
+        return []
+
+
+def _plain(name: str) -> str:
+    """A path without quotes and with forward slashes, or a URL's last part."""
+    name = name.strip().strip(QUOTES).strip().replace("\\", "/")
+    if not re.match(r"\w\w+://[^\[\]/]*/", name):
+        return name
+    url = urlsplit(name)
+    return unquote(url.path if url.scheme == "file" else url.path.rpartition("/")[2])
+
+
+def _key(parts: Parts) -> Parts:
+    *folders, name = map(_folded, parts)
+    stem, dot, suffix = name.rpartition(".")
+    return (*folders, stem.strip() if dot + suffix in SUFFIXES else name)
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).lower().split())
+
+
+def _listing(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (Path's own raises on a name that is too long)
