@@ -1,81 +1,57 @@
-# Each stage lists its data, then the code that it runs; tests/test_graph.py checks the latter.
-# Training stages read the file that `configure` writes for them, and list no keys of their own.
+# Each stage depends on its data, and on a file from `configure` that holds the settings that it
+# reads and a fingerprint of the code that it imports. docs/architecture.md has the picture.
 stages:
   configure:
     cmd: python -m stages.configure
+    always_changed: true  # it also watches files that settings name, such as features.weights
     params:
       - params.yaml:
-    deps: [
-      stages/configure.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/preflight.py, pipeline/fairseq.py, pipeline/corpora, pipeline/evaluation,
-      pipeline/text, pipeline/vision]
+    deps: [pipeline, stages]
     outs: [runs/settings]
 
   corpus:
     cmd: python -m stages.corpus
-    params: [corpus, sample]
-    deps: [
-      runs/settings/corpus.json, "${corpus.path}",
-      stages/corpus.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/corpora, pipeline/text/limits.py]
+    deps: [runs/settings/corpus.json, "${corpus.path}", "${corpus.images}"]
     outs: [data/corpus]
 
   tokenize:
     cmd: python -m stages.tokenize
-    params: [corpus.source, corpus.target, corpus.tests, corpus.max_length]
-    deps: [
-      data/corpus/training, data/corpus/tests,
-      stages/tokenize.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/corpora/split.py, pipeline/text]
+    deps: [runs/settings/tokenize.json, data/corpus/training, data/corpus/tests]
     outs: [data/tokens]
 
   bpe:
     cmd: python -m stages.bpe
-    params: [corpus.source, corpus.target, bpe]
-    deps: [
-      data/tokens/training,
-      stages/bpe.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/corpora/split.py, pipeline/text]
+    deps: [runs/settings/bpe.json, data/tokens/training]
     outs: [data/bpe]
+
+  mask:
+    cmd: python -m stages.mask
+    deps: [runs/settings/mask.json]
+    outs: [data/mask.json]
 
   features:
     cmd: python -m stages.features training
-    params: &extractor [features.extractor, features.weights, features.precision, features.batch_size]
-    deps: [
-      data/corpus/training/train.images, data/corpus/training/val.images,
-      data/corpus/training/mono.images, data/corpus/photos, "${corpus.images}",
-      stages/features.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/corpora/split.py, pipeline/ops, pipeline/vision]
+    deps: [runs/settings/features.json, data/corpus/inventory/training.json]
     outs: [data/features/training.h5]
 
   test_features:
     cmd: python -m stages.features tests
-    params: *extractor
-    deps: [
-      data/corpus/tests, data/corpus/photos, "${corpus.images}",
-      stages/features.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/corpora/split.py, pipeline/ops, pipeline/vision]
+    deps: [runs/settings/features.json, data/corpus/inventory/tests.json]
     outs: [data/features/tests.h5]
+
+  images:
+    cmd: python -m stages.images
+    deps: [runs/settings/images.json, data/features/training.h5, data/features/tests.h5]
+    outs: [runs/images]
 
   train_reverse:
     cmd: python -m stages.train_reverse
-    deps: [
-      runs/settings/reverse.json, runs/settings/reverse_fairseq.json, data/bpe,
-      data/tokens/training/truecase.json,
-      stages/train_reverse.py, pipeline/fairseq.py, stages/__init__.py,
-      pipeline/config, pipeline/support, pipeline/corpora/split.py, pipeline/data,
-      pipeline/decoding/search.py, pipeline/decoding/next_word.py,
-      pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
-      pipeline/text, pipeline/training, pipeline/vision/photos.py, pipeline/vision/store.py]
+    deps: [runs/settings/reverse.json, data/bpe, data/tokens/training/truecase.json]
     outs: [runs/reverse, runs/curves/reverse]
 
   backtranslate:
     cmd: python -m stages.backtranslate
-    deps: [
-      runs/settings/backtranslate.json, runs/reverse, data/bpe,
-      stages/backtranslate.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/corpora/split.py, pipeline/data, pipeline/decoding, pipeline/fairseq.py,
-      pipeline/models, pipeline/ops, pipeline/text]
+    deps: [runs/settings/backtranslate.json, runs/reverse, data/bpe]
     outs: [data/synthetic]
 
   pretrain:
@@ -84,60 +60,36 @@ stages:
       seed: ${seeds}
     cmd: python -m stages.pretrain ${key}
     deps: [
-      "runs/settings/pretrain/${key}.json", runs/reverse, data/bpe, data/synthetic,
-      data/features/training.h5, data/tokens/training/truecase.json,
-      stages/pretrain.py, stages/__init__.py,
-      pipeline/config, pipeline/support, pipeline/corpora/split.py, pipeline/data,
-      pipeline/decoding/search.py, pipeline/decoding/next_word.py,
-      pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
-      pipeline/text, pipeline/training, pipeline/vision/photos.py, pipeline/vision/store.py]
+      "runs/settings/pretrain/${key}.json", "runs/images/pretrain/${item.system}.json",
+      runs/reverse, data/synthetic, data/bpe, data/mask.json, data/tokens/training/truecase.json]
     outs: ["runs/pretrained/${key}", "runs/curves/pretrain/${key}"]
 
   finetune:
     matrix: *models
     cmd: python -m stages.finetune ${key}
     deps: [
-      "runs/settings/finetune/${key}.json", "runs/pretrained/${key}", data/bpe,
-      data/features/training.h5, data/tokens/training/truecase.json,
-      stages/finetune.py, stages/__init__.py,
-      pipeline/config, pipeline/support, pipeline/corpora/split.py, pipeline/data,
-      pipeline/decoding/search.py, pipeline/decoding/next_word.py,
-      pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
-      pipeline/text, pipeline/training, pipeline/vision/photos.py, pipeline/vision/store.py]
+      "runs/settings/finetune/${key}.json", "runs/images/finetune/${item.system}.json",
+      "runs/pretrained/${key}", data/bpe, data/mask.json, data/tokens/training/truecase.json]
     outs: ["runs/models/${key}", "runs/curves/finetune/${key}"]
 
   translate:
     matrix: *models
     cmd: python -m stages.translate ${key}
-    params: [decode, corpus.tests]
     deps: [
-      "runs/models/${key}", data/tokens, data/features/training.h5, data/features/tests.h5,
-      stages/translate.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/corpora/split.py, pipeline/data, pipeline/decoding, pipeline/models, pipeline/ops,
-      pipeline/text, pipeline/vision/store.py]
+      "runs/settings/translate/${item.system}.json", "runs/images/translate/${item.system}.json",
+      "runs/models/${key}", data/tokens, data/mask.json]
     outs: ["runs/translations/${key}"]
 
   ensemble:
     cmd: python -m stages.ensemble
-    params: [ensemble, seeds, decode, corpus.tests]
-    deps: [
-      runs/models, data/tokens, data/features/training.h5, data/features/tests.h5,
-      stages/ensemble.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/corpora/split.py, pipeline/data, pipeline/decoding, pipeline/models, pipeline/ops,
-      pipeline/text, pipeline/vision/store.py]
+    deps: [runs/settings/ensemble.json, runs/images, runs/models, data/tokens, data/mask.json]
     outs: [runs/translations/ensemble]
 
   describe_source:
     foreach: ${seeds}
     do:
       cmd: python -m stages.describe_source ${item}
-      deps: [
-        "runs/settings/describe_source/${item}", data/tokens/training, data/features/training.h5,
-        stages/describe_source.py, stages/__init__.py,
-        pipeline/config, pipeline/support, pipeline/corpora/split.py, pipeline/data,
-        pipeline/decoding/search.py, pipeline/decoding/next_word.py,
-        pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
-        pipeline/text, pipeline/training, pipeline/vision/photos.py, pipeline/vision/store.py]
+      deps: ["runs/settings/describe_source/${item}", data/tokens/training, data/features/training.h5]
       outs: ["runs/source_models/${item}", "runs/curves/describe_source/${item}"]
 
   describe:
@@ -147,33 +99,22 @@ stages:
     cmd: python -m stages.describe ${key}
     deps: [
       "runs/settings/describe/${key}.json", "runs/source_models/${item.seed}",
-      data/tokens/training, data/features/training.h5,
-      stages/describe.py, stages/__init__.py,
-      pipeline/config, pipeline/support, pipeline/corpora/split.py, pipeline/data,
-      pipeline/decoding/search.py, pipeline/decoding/next_word.py,
-      pipeline/evaluation/overlap.py, pipeline/models, pipeline/ops,
-      pipeline/text, pipeline/training, pipeline/vision/photos.py, pipeline/vision/store.py]
+      data/tokens/training, data/features/training.h5]
     outs: ["runs/models/${key}", "runs/curves/describe/${key}"]
 
   describe_translate:
     matrix: *describers
     cmd: python -m stages.translate ${key}
-    params: [decode.batch_size, decode.precision, corpus.tests]
     deps: [
-      "runs/models/${key}", "runs/source_models/${item.seed}", data/tokens,
-      data/features/training.h5, data/features/tests.h5,
-      stages/translate.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/corpora/split.py, pipeline/data, pipeline/decoding, pipeline/models, pipeline/ops,
-      pipeline/text, pipeline/vision/store.py]
+      "runs/settings/translate/${item.variant}.json", "runs/models/${key}",
+      "runs/source_models/${item.seed}", data/tokens, data/mask.json, data/features]
     outs: ["runs/translations/${key}"]
 
   evaluate:
     cmd: python -m stages.evaluate
-    params: [systems, seeds, ensemble, describe.variants, corpus.tests, evaluate]
     deps: [
-      runs/translations, runs/curves, data/tokens, "${evaluate.resources}",
-      stages/evaluate.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/corpora/split.py, pipeline/evaluation]
+      runs/settings/evaluate.json, runs/translations, runs/curves, data/corpus, data/tokens,
+      "${evaluate.resources}"]
     outs: [runs/evaluation]
     metrics:
       - metrics:
@@ -181,13 +122,9 @@ stages:
 
   report:
     cmd: python -m stages.report
-    params:
-      - params.yaml:
     deps: [
-      runs/evaluation, runs/translations, runs/curves, data/tokens, data/features/training.h5,
-      data/features/tests.h5, data/corpus/photos, "${corpus.images}",
-      stages/report.py, stages/__init__.py, pipeline/config, pipeline/support,
-      pipeline/corpora/split.py, pipeline/evaluation, pipeline/report, pipeline/vision]
+      runs/settings/report.json, runs/evaluation, runs/translations, runs/curves, data/corpus,
+      data/tokens]
     outs: [report]
 
 plots:

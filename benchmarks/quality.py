@@ -9,11 +9,12 @@ from pipeline import fairseq
 from pipeline.corpora.split import Split
 from pipeline.decoding.backtranslate import backtranslate
 from pipeline.evaluation.overlap import bleu
-from pipeline.support import paths
+from pipeline.ops.precision import open_device
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import write_json
 from pipeline.support.resume import Resume
 from pipeline.text.bpe import join_pieces
+from stages import paths
 
 from .harness import make_workspace, run_stage
 from .speed import hardware
@@ -32,11 +33,13 @@ def validation_bleu(folder: Path, engine: str, multi30k: Path) -> float:
     for stage in ("configure", "corpus", "tokenize", "bpe", "train_reverse"):
         run_stage(folder, stage)
     with contextlib.chdir(folder):
-        val, resume = Split.read(paths.BPE, "val", ("en", "de")), Resume(paths.RESUME, {}, [], [])
+        val, resume = Split.read(paths.BPE, "val", ("en", "de")), Resume(paths.RESUME, {}, [])
         if engine == "fairseq":
-            outputs = fairseq.backtranslate(val.source, ("de", "en"), 1, resume)
+            outputs = fairseq.backtranslate(
+                paths.REVERSE, val.source, ("de", "en"), 1, resume, "cpu"
+            )
         else:
-            outputs = backtranslate(paths.REVERSE, val.source, 1, resume)
+            outputs = backtranslate(paths.REVERSE, val.source, 1, resume, open_device("cpu"))
     hypotheses, references = (list(map(join_pieces, lines)) for lines in (outputs, val.target))
     return round(bleu().corpus_score(hypotheses, [references]).score, 2)
 

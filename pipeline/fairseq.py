@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from .config.schema import Run, SelectingPhase
-from .support import paths
 from .support.errors import InputError
 from .support.files import read_lines, staged, write_lines
 from .support.resume import Resume
@@ -109,6 +108,7 @@ def training_flags(run: Run, updates: int) -> list[str]:
         clip_norm=training.clip,
         seed=run.seed,
         cpu=training.device == "cpu",
+        distributed_world_size=1,  # or it takes every GPU
         num_workers=0,
         log_format="json",
     )
@@ -130,13 +130,13 @@ def hypotheses(log: str) -> list[str]:
     return [row[2] for row in sorted(rows, key=lambda row: int(row[0][2:]))]
 
 
-def train_reverse(run: Run) -> None:
+def train_reverse(run: Run, text: Path, output: Path, resume: Resume) -> None:
+    """`text` has train.LANG and val.LANG, in subwords."""
     assert isinstance(run.phase, SelectingPhase)
-    resume = Resume(paths.RESUME / "reverse", run.model_dump(), [paths.BPE], ["fairseq.py"])
     data, checkpoints = resume.folder / "data", resume.folder / "checkpoints"
     with staged(data) as draft:
-        binarise(paths.BPE, run.source, run.target, draft)
-    lines = read_lines(paths.BPE / f"train.{run.target}")
+        binarise(text, run.source, run.target, draft)
+    lines = read_lines(text / f"train.{run.target}")
     size = (
         sum(len(line.split()) + 1 for line in lines)
         if run.training.batch_unit == "tokens"
@@ -144,7 +144,7 @@ def train_reverse(run: Run) -> None:
     )
     selection = flags(
         eval_bleu=True,
-        eval_bleu_remove_bpe=True,
+        eval_bleu_remove_bpe=True if run.tokenizer == "moses" else "sentencepiece",
         eval_bleu_args='{"beam": 1, "max_len_a": 2, "max_len_b": 10}',
         best_checkpoint_metric="bleu",
         maximize_best_checkpoint_metric=True,
@@ -157,19 +157,23 @@ def train_reverse(run: Run) -> None:
     updates = math.ceil(run.phase.epochs * math.ceil(size / run.training.batch_size))
     print(f"fairseq-train: {updates} updates", flush=True)
     log = call("train", data, *model_flags(run), *training_flags(run, updates), *selection)
-    with staged(paths.REVERSE) as draft:
+    with staged(output) as draft:
         write_lines(draft / "train.log", log.splitlines())
         shutil.copy(data / f"dict.{run.source}.txt", draft / "dict.txt")
         shutil.copy(checkpoints / "checkpoint_best.pt", draft / "model.pt")
-    resume.finish()
 
 
 def backtranslate(
-    lines: list[str], languages: tuple[str, str], beam: int, resume: Resume
+    model: Path,
+    lines: list[str],
+    languages: tuple[str, str],
+    beam: int,
+    resume: Resume,
+    device: str,
 ) -> list[str]:
     """Sources for target-language `lines`; both are BPE pieces."""
     source, target = languages
-    pair, dictionary = flags(source_lang=target, target_lang=source), paths.REVERSE / "dict.txt"
+    pair, dictionary = flags(source_lang=target, target_lang=source), model / "dict.txt"
 
     def translate(chunk: Sequence[str]) -> np.ndarray:
         with tempfile.TemporaryDirectory() as name:
@@ -190,8 +194,9 @@ def backtranslate(
                 max_tokens=8000,
                 num_workers=0,
                 results_path=folder,
+                cpu=device == "cpu",
             )
-            call("generate", folder, *pair, "--path", paths.REVERSE / "model.pt", *search)
+            call("generate", folder, *pair, "--path", model / "model.pt", *search)
             return np.array(hypotheses((folder / "generate-test.txt").read_text("utf-8")))
 
     return [

@@ -11,7 +11,6 @@ model:
 latent:
   size: 32
   hidden: 64
-  image_weight: 0.0005
 training:
   batch_size: 2048
 reverse:

@@ -1,38 +1,31 @@
 """One script for each stage of dvc.yaml, run as `python -m stages.NAME`."""
 
 import os
+import signal
 import sys
-from collections.abc import Callable
-from pathlib import Path
 
-from pipeline.config.schema import Run
-from pipeline.support.errors import reporting_errors
-from pipeline.support.files import read_json, write_text
 
-from . import paths
+def _interrupted(*_: object) -> None:
+    print("interrupted", file=sys.stderr, flush=True)
+    os._exit(130)
+
+
+AS_STAGE = sys.argv[:1] == ["-m"] and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+if AS_STAGE:  # until `run_stage`, there are only imports, and nothing to clean up
+    signal.signal(signal.SIGINT, _interrupted)
+
+from collections.abc import Callable  # noqa: E402
+from pathlib import Path  # noqa: E402
+
+from pipeline.support.errors import reporting_errors  # noqa: E402
+from pipeline.support.files import write_text  # noqa: E402
 
 
 def run_stage(main: Callable[..., None]) -> None:
     with reporting_errors():
+        if AS_STAGE:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
         main(*sys.argv[1:])
-
-
-def planned_run(name: str) -> Run | None:
-    """The settings that `configure` wrote, or None if the run is not needed.
-
-    A run that wants several processes starts this stage again, under torchrun.
-    """
-    settings = read_json(paths.SETTINGS / f"{name}.json")
-    run = Run.model_validate(settings) if settings else None
-    if run and run.training.processes > 1 and "TORCHELASTIC_RUN_ID" not in os.environ:
-        torchrun = [
-            "-m",
-            "torch.distributed.run",
-            "--standalone",
-            f"--nproc-per-node={run.training.processes}",
-        ]
-        os.execv(sys.executable, [sys.executable, *torchrun, *sys.orig_argv[1:]])
-    return run
 
 
 def skip(*outputs: Path) -> None:

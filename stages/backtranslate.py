@@ -6,9 +6,9 @@ from pipeline import fairseq
 from pipeline.config.params import load_params
 from pipeline.corpora.split import Split
 from pipeline.support.errors import InputError
-from pipeline.support.resume import Resume
 
 from . import paths, run_stage, skip
+from .planned import resume
 
 
 def main() -> None:
@@ -19,16 +19,19 @@ def main() -> None:
     mono = Split.read(paths.BPE, "mono", languages)
     if not len(mono):
         raise InputError("there is no monolingual text to back-translate; set pretrain.epochs to 0")
-    inputs, code = [paths.BPE, paths.REVERSE], ["decoding", "models", "ops", "fairseq.py"]
-    resume = Resume(paths.RESUME / "backtranslate", settings.model_dump(), inputs, code)
+    work, device = resume("backtranslate", [paths.BPE, paths.REVERSE]), params.training.device
     if settings.engine == "fairseq":
-        sources = fairseq.backtranslate(mono.target, languages, settings.beam, resume)
+        sources = fairseq.backtranslate(
+            paths.REVERSE, mono.target, languages, settings.beam, work, device
+        )
     else:
         from pipeline.decoding.backtranslate import backtranslate
+        from pipeline.ops.precision import open_device
 
-        sources = backtranslate(paths.REVERSE, mono.target, settings.beam, resume)
+        on = open_device("auto" if device == "cuda" else device)
+        sources = backtranslate(paths.REVERSE, mono.target, settings.beam, work, on)
     replace(mono, source=sources).write(paths.SYNTHETIC, "mono", languages)
-    resume.finish()
+    work.finish()
     print(f"{len(sources)} captions back-translated")
 
 

@@ -1,26 +1,27 @@
-"""Check all of params.yaml, and write for each training run the settings that it reads."""
+"""Check all of params.yaml, and write for each stage what its result depends on."""
+
+import os
+from pathlib import Path
 
 from pipeline.config.params import load_params
-from pipeline.config.runs import plan
-from pipeline.preflight import preflight
+from pipeline.preflight import preflight, require_tracked
 from pipeline.support.files import staged, write_json
 
 from . import paths, run_stage
+from .plans import plans
 
 
 def main() -> None:
+    # In a temporary or queued experiment, DVC_ROOT is the workspace that it was started from.
+    require_tracked(Path("params.yaml"), Path(os.environ.get("DVC_ROOT", ".")))
     params = load_params()
-    preflight(params)
-    runs = plan(params)
+    preflight(params, [paths.MODELS.parent, paths.CORPUS.parent])
+    found = plans(params)
     with staged(paths.SETTINGS) as folder:
-        write_json(folder / "corpus.json", params.corpus.model_dump())
-        write_json(
-            folder / "backtranslate.json",
-            params.backtranslate.model_dump() if params.backtranslates else None,
-        )
-        for name, run in runs.items():
-            write_json(folder / f"{name}.json", run.model_dump() if run else None)
-    print(f"settings are valid: {sum(map(bool, runs.values()))} training runs")
+        for name, plan in found.items():
+            write_json(folder / f"{name}.json", plan)
+    runs = sum("phase" in plan["settings"] for plan in found.values() if plan)
+    print(f"settings are valid: {runs} training runs")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 from pipeline.config.params import load_params
 from pipeline.config.registry import ENSEMBLE
-from pipeline.support.files import staged
 
 from . import paths, run_stage, skip
 
@@ -11,11 +10,10 @@ def main() -> None:
     params, output = load_params(), paths.TRANSLATIONS / ENSEMBLE
     if not params.ensemble:
         return skip(output)
-    from pipeline.decoding.splits import SplitDecoder
+    from .decoding import translate_splits
 
     members = [paths.MODELS / name for system in params.ensemble for name in params.runs(system)]
-    with staged(output) as folder:
-        SplitDecoder(members, params.decode).write_all(["val", *params.corpus.tests], folder)
+    translate_splits(members, output)
 
 
 if __name__ == "__main__":

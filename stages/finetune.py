@@ -1,20 +1,19 @@
 """Train one system and seed on the gold pairs, and keep the weights with the best validation BLEU."""
 
-from pipeline.training.job import train_translator
+from pathlib import Path
 
-from . import paths, planned_run, run_stage
+from pipeline.config.params import load_params
+
+from . import paths, run_stage
+from .fitting import fit_translator
+from .planned import planned_run
 
 
 def main(model: str) -> None:
-    name = f"finetune/{model}"
-    run = planned_run(name)
+    run = planned_run(name := f"finetune/{model}")
     assert run
-    train_translator(
-        run,
-        name,
-        paths.MODELS / model,
-        paths.PRETRAINED / model if run.start == "pretrained" else None,
-    )
+    starts = {"pretrained": paths.PRETRAINED / model, "stored": Path(load_params().finetune.start)}
+    fit_translator(run, name, paths.MODELS / model, starts.get(run.start))
 
 
 if __name__ == "__main__":

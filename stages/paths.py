@@ -7,10 +7,12 @@ PHOTOS = CORPUS / "photos"  # the sample's
 INVENTORY = CORPUS / "inventory"  # training.json and tests.json
 TOKENS = Path("data/tokens")
 BPE = Path("data/bpe")
+MASK = Path("data/mask.json")
 FEATURES = Path("data/features")
 SYNTHETIC = Path("data/synthetic")
 
 SETTINGS = Path("runs/settings")
+IMAGES = Path("runs/images")
 REVERSE = Path("runs/reverse")
 PRETRAINED = Path("runs/pretrained")
 MODELS = Path("runs/models")

@@ -1,17 +1,16 @@
 """Train one system and seed on batches that are half gold and half synthetic."""
 
-from . import paths, planned_run, run_stage, skip
+from . import paths, run_stage, skip
+from .planned import planned_run
 
 
 def main(model: str) -> None:
-    name = f"pretrain/{model}"
-    if not (run := planned_run(name)):
+    if not (run := planned_run(name := f"pretrain/{model}")):
         return skip(paths.PRETRAINED / model, paths.CURVES / name)
-    from pipeline.training.job import train_translator
+    from .fitting import fit_translator
 
-    train_translator(
-        run, name, paths.PRETRAINED / model, paths.REVERSE if run.start == "reverse" else None
-    )
+    start = paths.REVERSE if run.start == "reverse" else None
+    fit_translator(run, name, paths.PRETRAINED / model, start)
 
 
 if __name__ == "__main__":

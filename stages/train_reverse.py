@@ -1,23 +1,23 @@
 """Train the text-only model that translates the target language into the source language."""
 
-from pipeline.config.schema import Run
-from pipeline.support.files import read_json
+from pipeline import fairseq
+from pipeline.config.params import load_params
 
-from . import paths, planned_run, run_stage, skip
+from . import paths, run_stage, skip
+from .planned import planned_run, resume
 
 
 def main() -> None:
-    if fairseq_run := read_json(paths.SETTINGS / "reverse_fairseq.json"):
-        from pipeline import fairseq
-
-        fairseq.train_reverse(Run.model_validate(fairseq_run))
-        skip(paths.CURVES / "reverse")
-    elif run := planned_run("reverse"):
-        from pipeline.training.job import train_translator
-
-        train_translator(run, "reverse", paths.REVERSE)
-    else:
+    if not (run := planned_run("reverse")):
         skip(paths.REVERSE, paths.CURVES / "reverse")
+    elif load_params().backtranslate.engine == "fairseq":
+        fairseq.train_reverse(run, paths.BPE, paths.REVERSE, work := resume("reverse", [paths.BPE]))
+        work.finish()
+        skip(paths.CURVES / "reverse")
+    else:
+        from .fitting import fit_translator
+
+        fit_translator(run, "reverse", paths.REVERSE)
 
 
 if __name__ == "__main__":

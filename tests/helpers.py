@@ -26,6 +26,7 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 CPU = torch.device("cpu")
 FEATURES = 12
+PATCHES = 4, 6  # how many, and how wide
 VOCABULARY = Vocabulary((*SPECIALS, *(f"w{i}" for i in range(37))), 30)
 BACKBONES = {
     "transformer": ["model.backbone=transformer"],
@@ -63,23 +64,26 @@ def small_run(system="nmt", *arguments):
         "training.precision=fp32",
         "training.device=cpu",
         "pretrain.epochs=0",
+        "kl_free_bits=0",
     ]
     return finetune_run(settings(*SMALL, *plain, *arguments), system, 1)
 
 
 def small_system(run):
     torch.manual_seed(0)
-    return build(run, VOCABULARY, FEATURES)
+    return build(run, VOCABULARY, FEATURES, PATCHES[1])
 
 
-def random_pairs(count=9, device=CPU, seed=0):
+def random_pairs(count=9, device=CPU, seed=0, patches=True):
     """Targets follow from sources, so there is something to learn. Every third pair has no image."""
     rng = np.random.default_rng(seed)
     sources = [rng.integers(3, 40, rng.integers(1, 12)).tolist() for _ in range(count)]
     targets = [[3 + token % 27 for token in source[: rng.integers(1, 12)]] for source in sources]
     features = rng.standard_normal((count, FEATURES)).astype(np.float16)
     rows = np.where(np.arange(count) % 3 == 2, -1, np.arange(count))
-    return Pairs([[*s, EOS] for s in sources], [[*t, EOS] for t in targets], device, features, rows)
+    grid = rng.standard_normal((count, *PATCHES)).astype(np.float16)
+    sides = [[*s, EOS] for s in sources], [[*t, EOS] for t in targets]
+    return Pairs(*sides, device, features, rows, grid if patches and device == CPU else None)
 
 
 def whole(pairs):
@@ -114,7 +118,16 @@ def make_workspace(folder, *arguments):
 def stage_commands(folder):
     """The stages in the graph's order."""
     params = load_params(folder / "params.yaml")
-    commands = ["configure", "corpus", "tokenize", "bpe", "features training", "features tests"]
+    commands = [
+        "configure",
+        "corpus",
+        "tokenize",
+        "bpe",
+        "mask",
+        "features training",
+        "features tests",
+        "images",
+    ]
     commands += ["train_reverse", "backtranslate", *(f"describe_source {s}" for s in params.seeds)]
     for names, stages in (
         (params.systems, ("pretrain", "finetune", "translate")),

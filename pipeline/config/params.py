@@ -1,7 +1,7 @@
 """Reading and checking params.yaml."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
@@ -9,6 +9,9 @@ from ruamel.yaml import YAML, YAMLError
 from ..support.errors import InputError
 from ..support.files import decode
 from .schema import Params
+from .types import Section
+
+T = TypeVar("T", bound=Section)
 
 
 def parse_yaml(text: str, name: object, comments: bool = False) -> Any:
@@ -20,19 +23,24 @@ def parse_yaml(text: str, name: object, comments: bool = False) -> Any:
         raise InputError(f"{name}{where}: {getattr(error, 'problem', error)}") from None
 
 
-def check(values: Any, name: object) -> Params:
+def validated(kind: type[T], values: Any, name: object, section: str = "") -> T:
     try:
-        return Params.model_validate(values)
+        return kind.model_validate(values)
     except ValidationError as error:
-        raise InputError("\n".join(f"{name}: {_explain(e)}" for e in error.errors())) from None
+        problems = (f"{name}: {_explain(e, section)}" for e in error.errors())
+        raise InputError("\n".join(problems)) from None
+
+
+def check(values: Any, name: object) -> Params:
+    return validated(Params, values, name)
 
 
 def load_params(path: Path = Path("params.yaml")) -> Params:
     return check(parse_yaml(decode(path.read_bytes(), path), path), path)
 
 
-def _explain(error: Any) -> str:
-    key = ".".join(part for part in error["loc"] if isinstance(part, str))
+def _explain(error: Any, section: str) -> str:
+    key = ".".join(part for part in (section, *error["loc"]) if part and isinstance(part, str))
     if error["type"] == "missing":
         return f"{key} is missing; presets/defaults.yaml has its default"
     if error["type"] == "value_error":

@@ -11,9 +11,13 @@ from ruamel.yaml.comments import CommentedSeq
 from ..support.errors import InputError, suggestion
 from ..support.files import decode, write_text
 from .params import check, parse_yaml
+from .runs import own_settings
+from .schema import Params
 
 PATH_KEYS = [
-    *(("corpus", key) for key in ("path", "images", "mono", "extra_tests")),
+    *(("corpus", key) for key in ("path", "images", "mono", "extra_tests", "mask")),
+    ("features", "weights"),
+    ("finetune", "start"),
     *(("evaluate", key) for key in ("resources", "outside")),
 ]
 
@@ -34,10 +38,20 @@ def compose(workspace: Path, arguments: Sequence[str]) -> str:
         for part in reversed(parts):
             overlay = {part: overlay}
         _merge(values, overlay)
-    check(parse_yaml(_dump(values), "settings"), "settings")
+    params = check(parse_yaml(_dump(values), "settings"), "settings")
+    for system in dict.fromkeys([*params.systems, *(params.model_extra or ())]):
+        if own := own_settings(params, system):  # `-S` can change only the keys that are there
+            _merge(values, {system: own})
     for section, key in PATH_KEYS:
-        values[section][key] = _portable(values[section][key], workspace)
+        path = values[section].get(key)  # the defaults of an earlier release lack some
+        if path and (key not in ("mask", "weights") or (workspace / path).expanduser().is_file()):
+            values[section][key] = _portable(path, workspace)
     return _dump(values)
+
+
+def settings(workspace: Path, *arguments: str) -> Params:
+    """What `vmmt preset` would write, without writing it."""
+    return check(parse_yaml(compose(workspace, arguments), "settings"), "settings")
 
 
 def write_params(workspace: Path, arguments: Sequence[str]) -> None:

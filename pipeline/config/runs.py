@@ -1,18 +1,25 @@
 """Works out what each training run reads, so that a change retrains only the runs that it touches."""
 
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, TypeVar
 
-from .registry import SYSTEMS
-from .schema import Images, Model, Params, Run, SelectingPhase
+from ..support.errors import InputError
+from ..support.files import read_json
+from .params import validated
+from .registry import DESCRIBERS, system_class
+from .schema import Images, Model, Params, Phase, Run, SelectingPhase
+
+P = TypeVar("P", bound=Phase)
+READABLE = ("images", "patches", "latent")
 
 
 def plan(params: Params) -> dict[str, Run | None]:
     """Every run by the name of its settings file. None marks a run that is not needed."""
-    runs: dict[str, Run | None] = {"reverse": None, "reverse_fairseq": None}
+    for system in params.model_extra or ():
+        own_settings(params, system)
+    runs: dict[str, Run | None] = {"reverse": None}
     if params.backtranslates:
-        runs["reverse" if params.backtranslate.engine == "native" else "reverse_fairseq"] = (
-            reverse_run(params)
-        )
+        runs["reverse"] = reverse_run(params)
     for system in params.systems:
         for seed in params.seeds:
             pretrain = pretrain_run(params, system, seed) if params.backtranslates else None
@@ -28,6 +35,29 @@ def plan(params: Params) -> dict[str, Run | None]:
         for variant in params.describe.variants:
             runs[f"describe/{variant}-{seed}"] = describe_run(params, variant, seed, "gold")
     return runs
+
+
+def reads(system: str) -> set[str]:
+    """What the system's file asks for. Whatever sees an image at test reads images."""
+    cls = system_class(system)
+    if unknown := set(cls.reads) - set(READABLE):
+        raise InputError(f"{system} reads {unknown.pop()!r}; choose from {', '.join(READABLE)}")
+    sees = cls.needs_image_at_test or "patches" in cls.reads
+    return {*cls.reads, *(["images"] if sees else [])}
+
+
+def needing_images(params: Params) -> list[str]:
+    return [name for name in params.systems if "images" in reads(name)] + params.describe.variants
+
+
+def own_settings(params: Params, system: str) -> dict[str, Any]:
+    """The section with the system's name, checked and completed by its file."""
+    kind = system_class(system).Settings
+    if kind.model_fields and system in Params.model_fields:
+        raise InputError(f"params.yaml has a section {system} already; rename {system}.py")
+    return validated(
+        kind, (params.model_extra or {}).get(system, {}), "settings", system
+    ).model_dump()
 
 
 def reverse_run(params: Params) -> Run:
@@ -46,7 +76,8 @@ def pretrain_run(params: Params, system: str, seed: int) -> Run:
         **_shared(params, system, seed),
         data="mixed",
         start="reverse" if params.backtranslate.warm_start else "scratch",
-        phase=params.pretrain,
+        phase=_plain(Phase, params.pretrain),
+        photographed=params.pretrain.photographed,
         tag=params.backtranslate.tag,
     )
 
@@ -55,11 +86,17 @@ def finetune_run(params: Params, system: str, seed: int) -> Run:
     settings = _shared(params, system, seed)
     if params.backtranslates and "latent" in settings:  # the KL was warmed up in pre-training
         settings["latent"] = params.latent.model_copy(update={"kl_warmup": 0})
+    if params.continues:
+        settings["model"] = _stored_shape(params)
     return Run(
         **settings,
         data="gold",
-        start="pretrained" if params.backtranslates else "scratch",
-        phase=params.finetune,
+        start="stored"
+        if params.continues
+        else "pretrained"
+        if params.backtranslates
+        else "scratch",
+        phase=_plain(SelectingPhase, params.finetune),
     )
 
 
@@ -101,19 +138,43 @@ def describe_run(params: Params, system: str, seed: int, data: Literal["gold", "
             validate_every=1,
             patience=settings.patience,
         ),
-        images=_images(params),
+        images=_images(params, system),
         optimizer=settings.optimizer,
         min_count=settings.min_count,
         tokenizer=params.corpus.tokenizer,
     )
 
 
-def _images(params: Params) -> Images:
-    return Images(standardize=params.features.standardize, control=params.features.control)
+def _plain(kind: type[P], phase: Phase) -> P:
+    return kind(**phase.model_dump(include=set(kind.model_fields)))
+
+
+def _stored_shape(params: Params) -> Model:
+    """The network of finetune.start, with the dropout of these settings."""
+    path = Path(params.finetune.start) / "model.json"
+    if not path.is_file():
+        raise InputError(f"finetune.start: {path.parent} is not a model folder")
+    manifest = read_json(path)
+    stored = validated(Run, manifest.get("run") if isinstance(manifest, dict) else None, path)
+    for key in ("source", "target", "tokenizer"):
+        if (theirs := getattr(stored, key)) != getattr(params.corpus, key):
+            raise InputError(f"finetune.start: {path.parent} needs corpus.{key}={theirs}")
+    if stored.system in DESCRIBERS:
+        raise InputError(f"finetune.start: {path.parent} is a description model")
+    return stored.model.model_copy(update={"dropout": params.model.dropout})
+
+
+def _images(params: Params, system: str) -> Images:
+    cls = system_class(system)
+    return Images(
+        standardize=params.features.standardize,
+        control=cls.control or params.features.control,
+        patches="patches" in cls.reads,
+    )
 
 
 def _shared(params: Params, system: str, seed: int) -> dict[str, Any]:
-    return {
+    settings: dict[str, Any] = {
         "system": system,
         "seed": seed,
         "source": params.corpus.source,
@@ -121,7 +182,10 @@ def _shared(params: Params, system: str, seed: int) -> dict[str, Any]:
         "tokenizer": params.corpus.tokenizer,
         "model": params.model,
         "training": params.training,
-    } | {
-        key: _images(params) if key == "images" else getattr(params, key)
-        for key in SYSTEMS[system].reads
+        "settings": own_settings(params, system),
     }
+    if "images" in reads(system):
+        settings["images"] = _images(params, system)
+    if "latent" in reads(system):
+        settings |= {"latent": params.latent, "kl_free_bits": params.kl_free_bits}
+    return settings

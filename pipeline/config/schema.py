@@ -1,14 +1,15 @@
 """The type and range of every key in params.yaml. presets/defaults.yaml says what each one means."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from .corpus import Bpe, Corpus, Sample
 from .evaluate import Evaluate
 from .features import Features
 from .registry import ENSEMBLE, SYSTEMS, VARIANTS
 from .types import (
+    NO_PATH,
     Amount,
     Beam,
     Cell,
@@ -53,11 +54,10 @@ class Latent(Section):
     image_weight: Amount
     kl_weight: Amount
     kl_warmup: Count
+    image_nats: Amount = 0
 
 
-class Imagination(Section):
-    weight: Share
-    margin: Amount
+EXECUTION = {"device", "cuda_graphs", "checkpoint_seconds"}  # how a run is made, not what it is
 
 
 class Training(Section):
@@ -86,6 +86,14 @@ class Phase(Section):
 class SelectingPhase(Phase):
     patience: Size
     average: Size = 1
+
+
+class Pretrain(Phase):
+    photographed: bool = False
+
+
+class Finetune(SelectingPhase):
+    start: str = NO_PATH
 
 
 class Backtranslate(Section):
@@ -117,6 +125,10 @@ class Describe(Section):
 
 
 class Params(Section):
+    """A section with a system's name holds that system's own settings, which its file checks."""
+
+    model_config = ConfigDict(extra="allow")
+
     systems: Annotated[list[Annotated[str, one_of(*SYSTEMS)]], Distinct]
     seeds: Annotated[list[Seed], Distinct, Field(min_length=1)]
     ensemble: Annotated[list[Annotated[str, one_of(*SYSTEMS)]], Distinct] = []
@@ -127,19 +139,26 @@ class Params(Section):
     features: Features
     model: Model
     latent: Latent
-    imagination: Imagination
     training: Training
     reverse: SelectingPhase
     backtranslate: Backtranslate
-    pretrain: Phase
-    finetune: SelectingPhase
+    pretrain: Pretrain
+    finetune: Finetune
     decode: Decode
     describe: Describe
     evaluate: Evaluate
 
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*cls.model_fields, *SYSTEMS]
+
+    @property
+    def continues(self) -> bool:
+        return self.finetune.start != NO_PATH
+
     @property
     def backtranslates(self) -> bool:
-        return bool(self.systems) and self.pretrain.epochs > 0
+        return bool(self.systems) and self.pretrain.epochs > 0 and not self.continues
 
     @property
     def translators(self) -> list[str]:
@@ -158,6 +177,8 @@ class Params(Section):
             raise ValueError(f"ensemble lists {untrained[0]}, which is not in systems")
         if len(self.ensemble) * len(self.seeds) == 1:
             raise ValueError("ensemble needs two models or more: add a system, or a seed")
+        if self.describe.variants and self.corpus.mask != "none":
+            raise ValueError("the description models take no corpus.mask; empty describe.variants")
         if self.backtranslates and self.reverse.epochs == 0:
             raise ValueError(
                 "reverse.epochs is 0; set pretrain.epochs to 0 to skip back-translation"
@@ -179,6 +200,7 @@ class Params(Section):
 class Images(Section):
     standardize: bool
     control: Control
+    patches: bool = False
 
 
 class Run(Section):
@@ -189,15 +211,25 @@ class Run(Section):
     source: Name
     target: Name
     data: Literal["gold", "mixed", "reversed", "both_ways"]
-    start: Literal["scratch", "reverse", "pretrained"]
+    start: Literal["scratch", "reverse", "pretrained", "stored"]
     model: Model
     training: Training
     phase: SelectingPhase | Phase
     images: Images | None = None
     latent: Latent | None = None
     kl_free_bits: Amount = 0
-    imagination: Imagination | None = None
+    settings: dict[str, Any] = {}  # the system's own
     optimizer: Optimizer = "adam"
     min_count: Size = 1
     tag: bool = False
     tokenizer: str = "moses"
+    photographed: bool = False  # only the synthetic pairs that have an image are used
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        """Format 1 kept one system's settings under its name."""
+        if isinstance(values, dict) and "imagination" in values:
+            values = dict(values)
+            values["settings"] = values.pop("imagination") or {}
+        return values

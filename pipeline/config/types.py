@@ -43,10 +43,14 @@ Control = Annotated[str, one_of("none", "shuffle", "noise")]
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return list(cls.model_fields)
+
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
         for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}; {suggestion(str(key), cls.model_fields)}")
+            if key not in cls.known_keys():
+                raise ValueError(f"unknown key {key!r}; {suggestion(str(key), cls.known_keys())}")
         return values

@@ -20,6 +20,22 @@ def apply_control(
     return features, rows
 
 
+class NoiseGrid:
+    """Patches of noise, with the mean and variance of the `real` ones. A row never changes."""
+
+    def __init__(self, real: np.ndarray, images: int, seed: int) -> None:
+        self.shape, self.seed = (images, *real.shape[1:]), seed
+        self.mean, self.deviation = real.mean((0, 1)), real.std((0, 1))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        generators = (np.random.default_rng([self.seed, row]) for row in rows)
+        noise = np.stack([rng.standard_normal(self.shape[1:], np.float32) for rng in generators])
+        return self.mean + self.deviation * noise
+
+
 def wrong_images(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Rows in which every image is replaced by another of the same split."""
     images = rng.permutation(np.unique(rows[rows != NO_IMAGE]))

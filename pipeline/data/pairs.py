@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -32,6 +32,8 @@ class Batch:
     real: Tensor  # [B] false for a filler
     image: Tensor  # [B, F]; meaningless without an image
     image_row: Tensor  # [B]
+    patches: Tensor | None = None  # [M, K, G] of the batch's M different images
+    patch_row: Tensor | None = None  # [B] each sentence's row of `patches`, if it has an image
 
     @property
     def has_image(self) -> Tensor:
@@ -58,7 +60,10 @@ class Side:
 
 
 class Pairs:
-    """`image_rows` points each pair at a row of `features`, or at NO_IMAGE."""
+    """`image_rows` points each pair at a row of `features` and of `grid`, or at NO_IMAGE.
+
+    The grid [images, K, G] stays where it is, which may be on disk: each batch reads its own rows.
+    """
 
     def __init__(
         self,
@@ -67,7 +72,7 @@ class Pairs:
         device: torch.device,
         features: np.ndarray | None = None,
         image_rows: np.ndarray | None = None,
-        grid: np.ndarray | None = None,
+        grid: Any = None,
     ) -> None:
         self.device, self.grid = device, grid
         self.source = Side(sources, device)
@@ -101,4 +106,12 @@ class Pairs:
             real,
             self.features[image_row].float(),
             image_row,
+            *(() if self.grid is None else self._patches(image_row)),
         )
+
+    def _patches(self, image_row: Tensor) -> tuple[Tensor, Tensor]:
+        if not len(self.grid):
+            return torch.zeros(1, *self.grid.shape[1:], device=self.device), image_row.clamp(0, 0)
+        rows, index = image_row.clamp(min=0).unique(return_inverse=True)
+        patches = torch.from_numpy(np.asarray(self.grid[rows.cpu().numpy()]))
+        return patches.to(self.device).float(), index

@@ -4,20 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from ..data.pairs import Pairs
 from ..models.folder import TrainedModel
-from ..ops.precision import computing_in, open_device
+from ..ops.precision import computing_in
 from ..support.resume import Resume
 from .search import search
 
 CHUNK = 20_000
 
 
-def backtranslate(folder: Path, lines: list[str], beam: int, resume: Resume) -> list[str]:
+def backtranslate(
+    folder: Path, lines: list[str], beam: int, resume: Resume, device: torch.device
+) -> list[str]:
     """BPE pieces in and out, in the training precision: a flipped near tie does no harm here."""
     model = TrainedModel.load(folder)
-    device = open_device(model.run.training.device)
     model.system.to(device)
     batch_size = (1000 if device.type == "cpu" else 8000) // beam
 

@@ -1,5 +1,6 @@
-"""Decodes a workspace's validation and test sets with one model, or one ensemble."""
+"""Decodes whole validation and test sets with one model, or one ensemble."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -8,60 +9,79 @@ import torch
 
 from ..config.registry import DESCRIBERS
 from ..config.schema import Decode
-from ..corpora.split import Split, part_of
+from ..corpora.split import Split
 from ..data.images import wrong_images
 from ..data.pairs import NO_IMAGE, Pairs
-from ..models.ensemble import load_models
 from ..models.folder import TrainedModel
-from ..ops.precision import computing_in, open_device
-from ..support import paths
+from ..ops.precision import computing_in
 from ..support.errors import InputError
 from ..support.files import write_json, write_lines
 from ..text.bpe import join_pieces
+from ..text.mask import Mask
+from ..text.readable import readable
 from ..vision.store import FeatureFile
+from .about import about, looks
 from .search import perplexity, search
 
 EMBEDDED = 500  # validation sentences whose vectors are kept for the report
 
 
+@dataclass
 class SplitDecoder:
-    def __init__(self, folders: list[Path], settings: Decode) -> None:
-        self.model, self.settings = load_models(folders), settings
-        self.device = open_device(self.model.run.training.device)
-        self.model.system.to(self.device)
+    model: TrainedModel
+    settings: Decode
+    device: torch.device
+    mask: Mask = field(default_factory=Mask)
+    writer: TrainedModel | None = None  # describes the image, for crosslingual description
+
+    def __post_init__(self) -> None:
         self.describes = self.model.run.system in DESCRIBERS
+        self.sees_images = self.describes or self.model.system.needs_image_at_test
+        self.model.system.to(self.device)
+        self.looks: list[dict[str, Any]] = []
 
-    def write_all(self, splits: list[str], output: Path) -> None:
-        figures = {name: self._write(name, output) for name in splits}
-        write_json(
-            output / "figures.json", {"selected": self.model.summary["selected"], "splits": figures}
-        )
+    def write_all(self, splits: dict[str, tuple[Split, FeatureFile | None]], output: Path) -> None:
+        """`splits` has the tokenised text of each and, if the model `sees_images`, their features."""
+        figures = {name: self._write(name, *data, output) for name, data in splits.items()}
+        write_json(output / "figures.json", about(self.model) | {"splits": figures})
+        if self.looks:
+            write_json(output / "looks.json", self.looks)
 
-    def _write(self, name: str, output: Path) -> dict[str, Any]:
+    def _write(
+        self, name: str, whole: Split, features: FeatureFile | None, output: Path
+    ) -> dict[str, Any]:
         """SPLIT.txt and SPLIT.CONDITION.txt. A description model leaves lines without an image empty."""
         model, run = self.model, self.model.run
-        whole = Split.read(paths.TOKENS / part_of(name), name, (run.source, run.target))
-        matrix, image_rows = self._features(name, whole)
+        features = self._usable(name, features)
+        image_rows = features.rows(whole.images)
         rows = np.flatnonzero(image_rows != NO_IMAGE) if self.describes else np.arange(len(whole))
         split, image_rows = whole.keep(rows), image_rows[rows]
-        sources, targets = model.encode_sources(split.source), model.encode_targets(split.target)
-        pairs = Pairs(sources, targets, self.device, matrix, image_rows)
-        conditions = {"": pairs}
+        pieces = [self.mask.pieces(line, model.segmenters[0]) for line in split.source]
+        sources = list(map(model.vocabulary.encode, pieces))
+
+        def with_images(sources: list[list[int]], rows: np.ndarray) -> Pairs:
+            targets = model.encode_targets(split.target)
+            return Pairs(sources, targets, self.device, features.matrix, rows, features.grid)
+
+        conditions = {"": (pairs := with_images(sources, image_rows))}
         if model.system.needs_image_at_test and len(set(image_rows) - {NO_IMAGE}) > 1:
             wrong = wrong_images(image_rows, np.random.default_rng(0))
-            conditions[".wrong_image"] = Pairs(sources, None, self.device, matrix, wrong)
-        if self.describes and "_" in run.system:
-            writer = TrainedModel.load(paths.SOURCE_MODELS / str(run.seed) / "mlm").system.to(
-                self.device
-            )
-            described = [best.ids for (best,) in search(writer, pairs)]
-            conditions[".crosslingual"] = Pairs(described, None, self.device, matrix, image_rows)
+            conditions[".wrong_image"] = with_images(sources, wrong)
+        if self.writer:
+            described = [best.ids for (best,) in search(self.writer.system.to(self.device), pairs)]
+            conditions[".crosslingual"] = with_images(described, image_rows)
         for suffix, inputs in conditions.items():
-            lines = dict(zip(rows.tolist(), self._translate(inputs, name + suffix), strict=True))
+            found = dict(zip(rows.tolist(), self._translate(inputs, name + suffix), strict=True))
+            lines = [found.get(row, "") for row in range(len(whole))]
+            write_lines(output / f"{name}{suffix}.txt", lines)
             write_lines(
-                output / f"{name}{suffix}.txt", (lines.get(row, "") for row in range(len(whole)))
+                output / f"{name}{suffix}.detok.txt",
+                readable(lines, run.target, run.tokenizer, model.truecase),
             )
-        if name == "val":
+        if self.mask.words:
+            write_lines(output / f"{name}.source.txt", map(self.mask, split.source))
+            self.looks += [{"split": name} | one for one in looks(model, split, pairs, self.mask)]
+        if name == "val" and len(pairs):
             with torch.inference_mode():
                 vectors = model.system.embed(pairs.batch(np.arange(min(len(pairs), EMBEDDED))))
             if vectors is not None:
@@ -69,30 +89,30 @@ class SplitDecoder:
         figures: dict[str, Any] = {"rows": rows.tolist()} if self.describes else {}
         return figures | ({"perplexity": perplexity(model.system, pairs)} if len(pairs) else {})
 
-    def _features(self, name: str, split: Split) -> tuple[np.ndarray, np.ndarray]:
-        none = (
-            np.zeros((0, self.model.features.get("size", 0)), np.float16),
-            np.full(len(split), NO_IMAGE),
-        )
-        if not (self.describes or self.model.system.needs_image_at_test):
-            return none
-        path = paths.FEATURES / f"{part_of(name)}.h5"
-        features = FeatureFile.load(path)
-        if not features.names:
-            return none
-        if features.origin.get("weights_sha256") != self.model.features.get("weights_sha256"):
+    def _usable(self, name: str, features: FeatureFile | None) -> FeatureFile:
+        """The features as the model takes them; without any, no rows of the right shapes."""
+        own = self.model.features
+        patches = own.get("grid", 0) ** 2, own.get("patch_size", 0)
+        if not (features and features.names):
+            grid = np.zeros((0, *patches), np.float16) if patches[1] else None
+            return FeatureFile([], np.zeros((0, own.get("size", 0)), np.float16), {}, grid=grid)
+        if (
+            features.origin.get("weights_sha256") != own.get("weights_sha256")
+            or features.matrix.shape[1] != own["size"]
+            or (patches[1] and (features.grid is None or features.grid.shape[1:] != patches))
+        ):
             raise InputError(
-                f"{path} was made with other weights than the training features; "
-                "give photos for all splits, or .npy files for all"
+                f"the features of {name} are of another kind than the training features; "
+                "give photos for all splits, or .npy files of one shape for all"
             )
-        return features.matrix, features.rows(split.images)
+        return features if patches[1] else FeatureFile(features.names, features.matrix, {})
 
     def _translate(self, pairs: Pairs, description: str) -> list[str]:
-        settings = self.settings
+        settings, model = self.settings, self.model
         beam = 1 if self.describes else settings.beam
         with computing_in(settings.precision, self.device):
             found = search(
-                self.model.system,
+                model.system,
                 pairs,
                 beam,
                 settings.length_penalty,
@@ -100,5 +120,5 @@ class SplitDecoder:
                 description=description,
             )
         return [
-            join_pieces(self.model.vocabulary.decode(hypotheses[0].ids)) for hypotheses in found
+            join_pieces(model.vocabulary.decode(one[0].ids), model.run.tokenizer) for one in found
         ]

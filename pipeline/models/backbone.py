@@ -1,20 +1,33 @@
 """What a system, the trainer and the search may ask of an encoder-decoder."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
 
 from torch import Tensor, nn
 
 from ..data.pairs import Sentences
 from ..ops.layout import Layout
 
+# Target embeddings [N, D] and the batch's sentence that each belongs to [N] -> [N, D]
+Adapt = Callable[[Tensor, Tensor], Tensor]
 
-class Context(NamedTuple):
-    """All that the decoder is conditioned on."""
+
+@dataclass(frozen=True)
+class Context:
+    """All that the decoder is conditioned on. It unpacks as states, layout and z."""
 
     states: Tensor  # [source rows, D]
     layout: Layout
     z: Tensor | None = None  # [B, Z]
+    target: Adapt = lambda embeddings, sentences: embeddings
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.states, self.layout, self.z))
+
+    def _replace(self, **changes: Any) -> Self:
+        return replace(self, **changes)
 
     def mean(self) -> Tensor:
         """[B, D] the mean encoder state."""
@@ -39,6 +52,11 @@ class Backbone(nn.Module, ABC):
     def embed_target(self, ids: Tensor) -> Tensor:
         """[N] -> [N, D]"""
 
+    def decoder_embeddings(self, context: Context, inputs: Sentences) -> Tensor:
+        """[target rows, D] as the system has changed them."""
+        layout = inputs.layout
+        return context.target(self.embed_target(inputs.ids), layout.cells // layout.mask.shape[1])
+
     @abstractmethod
     def decode(self, context: Context, inputs: Sentences) -> Tensor:
         """[target rows, D] inputs of the output layer, for all positions at once."""
@@ -51,4 +69,4 @@ class Backbone(nn.Module, ABC):
         """Weight [outputs, D] and bias."""
 
     def initialise(self, module: nn.Module) -> None:
-        """Give a system's own layers the backbone's initial weights, if it prescribes any."""
+        """Give a system's `Affine` and `Recurrent` layers the backbone's initial weights, if any."""

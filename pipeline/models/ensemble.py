@@ -22,6 +22,7 @@ class Ensemble(System):
         self.systems = list(systems)
         self.parts = nn.ModuleList(systems)
         self.needs_image_at_test = any(system.needs_image_at_test for system in systems)
+        self.has_z = any(system.has_z for system in systems)
 
     @property
     def members(self) -> list[System]:
@@ -45,7 +46,8 @@ def load_models(folders: Sequence[Path]) -> TrainedModel:
     models = [TrainedModel.load(folder) for folder in folders]
     if len(models) == 1:
         return models[0]
-    lead = max(range(len(models)), key=lambda i: models[i].system.needs_image_at_test)
+    sight = [(m.system.needs_image_at_test, m.features.get("grid", 0)) for m in models]
+    lead = sight.index(max(sight))  # the one that needs most of the image
     for folder, model in zip(folders, models, strict=True):
         if difference := _difference(model, models[lead]):
             raise InputError(
@@ -64,4 +66,6 @@ def _difference(model: TrainedModel, lead: TrainedModel) -> str | None:
         model.features.get(key) != lead.features.get(key) for key in ("size", "weights_sha256")
     ):
         return "image features"
+    if model.features.get("grid", 0) not in (0, lead.features.get("grid")):
+        return "grids of patches"
     return None

@@ -14,9 +14,10 @@ class Gaussian(NamedTuple):
     location: Tensor  # [B, Z]
     scale: Tensor  # [B, Z]
 
-    def sample(self) -> Tensor:
-        """z = u + eps * s"""
-        return self.location + torch.randn_like(self.scale) * self.scale
+    def sample(self, twice: bool = False) -> Tensor:
+        """z = u + eps * s. With `twice`, the second half of the rows has the eps of the first."""
+        noise = torch.randn_like(self.scale)
+        return self.location + (noise.chunk(2)[0].repeat(2, 1) if twice else noise) * self.scale
 
 
 def kl_divergence(q: Gaussian, p: Gaussian) -> Tensor:

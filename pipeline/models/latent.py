@@ -12,16 +12,27 @@ from ..data.pairs import Batch
 from ..ops.distributed import total
 from ..ops.linear import MLP
 from ..ops.residual import Dropout
-from ..text.vocabulary import Vocabulary
+from ..text.vocabulary import PAD, Vocabulary
 from .backbone import Context
 from .gaussian import Gaussian, kl_divergence, unit_gaussian_nll
-from .system import Objective, System, Terms
+from .system import Diagnostic, Objective, System, Terms
 
 ACTIVE_VARIANCE = 0.01
+COLLAPSED = 0.1  # nats of validation KL
 
 
 class LatentSystem(System):
+    reads = ("images", "latent")
+    has_z = True
     predicts_image: ClassVar[bool] = True
+    diagnostics = {
+        "kl": Diagnostic("KL (nats)"),
+        "swap_loss": Diagnostic("loss from swapping z (nats)", headline=False),
+        "active_units": Diagnostic("active units", 0, headline=False),
+        "image_loss": Diagnostic("image loss", 0, headline=False),
+        "image_loss_of_mean": Diagnostic("image loss of the mean vector", 0, headline=False),
+        "train_floor_binds": Diagnostic("share of updates under the floor", headline=False),
+    }
 
     def __init__(self, run: Run, vocabulary: Vocabulary, feature_size: int) -> None:
         super().__init__(run, vocabulary, feature_size)
@@ -49,11 +60,11 @@ class LatentSystem(System):
     def forward(self, batch: Batch, objective: Objective) -> Terms:
         """The negative ELBO, from one sample of z:
 
-        -log P(y|x,z) + image_weight * -log N(v | MLP(z), I) + kl_weight * max(free bits, KL(q || p))
+        -log P(y|x,z) + image weight * -log N(v | MLP(z), I) + kl_weight * max(free bits, KL(q || p))
         """
         context = self.backbone.encode(batch.source)
         q = self.posterior(context, batch)
-        z = q.sample()
+        z = q.sample(twice=True) if objective.consistency else q.sample()
         terms = {"translation": self.translation_loss(context._replace(z=z), batch, objective)}
         if self.predicts_image:
             terms["image"] = self.image_loss(z, batch)
@@ -63,9 +74,15 @@ class LatentSystem(System):
         binds = total(terms["kl"]) < self.free_bits * total(sentences)
         floored_kl = torch.where(binds, self.free_bits * sentences, terms["kl"])
         warmed = (objective.update / max(self.latent.kl_warmup, 1)).clamp(max=1)
-        loss = terms["translation"] + self.latent.image_weight * terms.get("image", 0)
+        loss = terms["translation"] + self.image_weight * terms.get("image", 0)
         loss = loss + self.latent.kl_weight * warmed * floored_kl
         return {"loss": loss, **terms, "floor_binds": binds * sentences.float()}
+
+    @property
+    def image_weight(self) -> float:
+        """At this weight, predicting the mean image costs the average pair `image_nats`."""
+        scale = self.image_share * self.image_variance / 2
+        return self.latent.image_weight + self.latent.image_nats / scale
 
     def image_loss(self, z: Tensor, batch: Batch) -> Tensor:
         """-log N(v | MLP(z), I), summed over the sentences that have an image."""
@@ -91,9 +108,39 @@ class LatentSystem(System):
         figures = {
             "kl": float(torch.cat(kls).mean()),
             "active_units": float((torch.cat(means).var(0, correction=0) > ACTIVE_VARIANCE).sum()),
+            "swap_loss": self.swap_loss(batches),
         }
         if sum(map(len, losses)):
             figures["image_loss"], figures["image_loss_of_mean"] = (
                 torch.cat(losses).mean(0).tolist()
             )
         return figures
+
+    def swap_loss(self, batches: Sequence[Batch]) -> float:
+        """How much worse a sentence's translation is predicted with another sentence's z."""
+        contexts = [self.condition(batch) for batch in batches]
+        z = torch.cat([context.z for context in contexts if context.z is not None])
+        order = torch.randperm(len(z), generator=torch.Generator().manual_seed(0)).to(z.device)
+        others = z.index_copy(0, order, z[order.roll(1)]).split([len(b.real) for b in batches])
+        lost = 0.0
+        for batch, context, other in zip(batches, contexts, others, strict=True):
+            own, swapped = (
+                self.words_under(c, batch) for c in (context, context._replace(z=other))
+            )
+            lost += float(((own - swapped) * (batch.target.ids != PAD)).sum())
+        return lost / len(z)
+
+    def advise(self, selected: dict[str, float], history: Sequence[dict[str, float]]) -> list[str]:
+        notes = []
+        if selected["kl"] < COLLAPSED:
+            also = ", or latent.image_nats to 100" if self.predicts_image else ""
+            notes.append(
+                f"z has collapsed: the validation KL is {selected['kl']:.2f} nats, so this model "
+                f"is nmt in effect; raise kl_free_bits to 2 or more{also}"
+            )
+        if self.free_bits and not any(row.get("train_floor_binds") for row in history):
+            notes.append(
+                f"kl_free_bits is {self.free_bits:g}, but the KL never fell below it, so it changed "
+                "nothing in this run; a lighter image term lowers the KL"
+            )
+        return notes

@@ -18,6 +18,14 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tenso
     return scores.softmax(-1) @ values
 
 
+def _uniform(module: nn.Module) -> None:
+    for name, parameter in module.named_parameters():
+        if "bias" in name:
+            nn.init.zeros_(parameter)
+        else:
+            nn.init.uniform_(parameter, -0.1, 0.1)
+
+
 class LSTM(Backbone):
     def __init__(self, config: Model, vocabulary: Vocabulary, latent: int) -> None:
         super().__init__()
@@ -37,14 +45,12 @@ class LSTM(Backbone):
         self.combine = Affine(2 * width, width, bias=False)
         self.output = Affine(width, vocabulary.outputs)
         self.dropout = Dropout(config.dropout)
-        self.initialise(self)
+        _uniform(self)
 
     def initialise(self, module: nn.Module) -> None:
-        for name, parameter in module.named_parameters():
-            if "bias" in name:
-                nn.init.zeros_(parameter)
-            else:
-                nn.init.uniform_(parameter, -0.1, 0.1)
+        for part in module.modules():
+            if isinstance(part, Affine | Recurrent):
+                _uniform(part)
 
     def embed_target(self, ids: Tensor) -> Tensor:
         return self.target_embedding(ids)
@@ -70,7 +76,7 @@ class LSTM(Backbone):
 
     def decode(self, context: Context, inputs: Sentences) -> Tensor:
         layout = inputs.layout
-        s = self.embed_target(inputs.ids)
+        s = self.decoder_embeddings(context, inputs)
         if context.z is not None:
             s = torch.cat([s, layout.spread(context.z)], 1)
         for i, (layer, state) in enumerate(
@@ -88,13 +94,13 @@ class LSTM(Backbone):
 
 class LSTMDecoding:
     def __init__(self, model: LSTM, context: Context) -> None:
-        self.model, self.z = model, context.z
+        self.model, self.z, self.adapt = model, context.z, context.target
         self.states = model.initial_states(context)
         self.memory = list(model.memory(context))
         self.sentences = torch.arange(len(context.layout.lengths), device=context.states.device)
 
     def step(self, tokens: Tensor) -> Tensor:
-        s = self.model.embed_target(tokens)
+        s = self.adapt(self.model.embed_target(tokens), self.sentences)
         if self.z is not None:
             s = torch.cat([s, self.z], 1)
         for i, layer in enumerate(self.model.layers):

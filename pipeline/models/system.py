@@ -1,12 +1,13 @@
 """The seam between a system, which says how the image is used, and the trainer and search."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from ..config.schema import Run
+from ..config.types import Section
 from ..data.pairs import Batch
 from ..ops.linear import linear
 from ..ops.softmax import cross_entropy, sampled_cross_entropy
@@ -27,18 +28,33 @@ class Objective(NamedTuple):
     consistency: float = 0.0  # if set, the batch holds its sentences twice over
 
 
+class Diagnostic(NamedTuple):
+    """How a figure from `diagnose` is shown. All reach the curves and the report."""
+
+    label: str
+    digits: int = 2
+    headline: bool = True  # in metrics/val/SYSTEM.json too
+
+
 class System(nn.Module):
     """Plain translation. A system overrides `condition`, `forward`, or both."""
 
+    reads: ClassVar[tuple[str, ...]] = ()  # any of images, patches and latent
     needs_image_at_test = False
+    has_z = False
+    control: ClassVar[str | None] = None  # in place of features.control
+    diagnostics: ClassVar[dict[str, Diagnostic]] = {}
+    Settings: ClassVar[type[Section]] = Section  # of the section with the file's name
 
     def __init__(self, run: Run, vocabulary: Vocabulary, feature_size: int) -> None:
         super().__init__()
+        self.settings: Any = self.Settings.model_validate(run.settings)
         self.backbone = self.make_backbone(run, vocabulary)
         if run.images:
             self.register_buffer("image_mean", torch.zeros(feature_size))
             self.register_buffer("image_scale", torch.ones(feature_size))
             self.standardize = run.images.standardize
+            self.image_share, self.image_variance = 1.0, float(feature_size)  # see `fit_images`
 
     @property
     def members(self) -> list["System"]:
@@ -65,6 +81,14 @@ class System(nn.Module):
         """Figures of this system's own, over the whole validation set."""
         return {}
 
+    def advise(self, selected: dict[str, float], history: Sequence[dict[str, float]]) -> list[str]:
+        """What the user should know of a finished run, from its validations."""
+        return []
+
+    def look(self, batch: Batch) -> Tensor | None:
+        """[B, source positions, patches] where each source token looks, for the report."""
+        return None
+
     def embed(self, batch: Batch) -> Tensor | None:
         """[B, any] a vector for each sentence that is worth a picture in the report."""
         return None
@@ -89,18 +113,23 @@ class System(nn.Module):
 
     def word_log_probabilities(self, batch: Batch) -> Tensor:
         """[target rows] of each word, given those before it."""
-        hidden = self.backbone.decode(self.condition(batch), batch.target.shifted())
+        return self.words_under(self.condition(batch), batch)
+
+    def words_under(self, context: Context, batch: Batch) -> Tensor:
+        hidden = self.backbone.decode(context, batch.target.shifted())
         logits = linear(hidden, *self.backbone.output_layer()).float()
         return -nn.functional.cross_entropy(logits, batch.target.ids, reduction="none")
 
-    def fit_images(self, features: Tensor) -> None:
-        """Store the statistics of the training split's features [images, F]."""
-        self.get_buffer("image_mean").copy_(features.mean(0))
-        deviation = features.std(0, correction=0)
-        # A dimension that hardly varies in training must not be blown up.
-        self.get_buffer("image_scale").copy_(
-            deviation.clamp(min=0.1 * float(deviation.mean()) + 1e-6)
-        )
+    def fit_images(self, features: Tensor, share: float = 1.0) -> None:
+        """Store the statistics of the training features [images, F], which `share` of the pairs have."""
+        mean, scale = statistics(features)
+        self.get_buffer("image_mean").copy_(mean)
+        self.get_buffer("image_scale").copy_(scale)
+        variance = float(self.scale_image(features).var(0, correction=0).sum())
+        self.image_share, self.image_variance = share, variance or 1.0
+
+    def fit_patches(self, patches: Tensor) -> None:
+        """A system that reads patches is shown some training images' [images, K, G] beforehand."""
 
     def scale_image(self, features: Tensor) -> Tensor:
         if not self.standardize:
@@ -110,3 +139,9 @@ class System(nn.Module):
     def image(self, batch: Batch) -> Tensor:
         """v [B, F], and zero for a sentence without an image."""
         return self.scale_image(batch.image) * batch.has_image[:, None]
+
+
+def statistics(features: Tensor) -> tuple[Tensor, Tensor]:
+    """Each column's mean and deviation. One that hardly varies in training is not blown up."""
+    deviation = features.std(0, correction=0)
+    return features.mean(0), deviation.clamp(min=0.1 * float(deviation.mean()) + 1e-6)

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from ..config.schema import Model
 from ..data.pairs import Sentences
 from ..ops.attention import attention_step, cross_attention, self_attention
+from ..ops.layout import Layout
 from ..ops.linear import MLP, Affine
 from ..ops.residual import AddNorm
 from ..text.vocabulary import Vocabulary
@@ -100,13 +101,12 @@ class Transformer(Backbone):
     def embed_target(self, ids: Tensor) -> Tensor:
         return self.embedding(ids) * self.width**0.5
 
-    def embed(self, sentences: Sentences) -> Tensor:
-        ids, layout = sentences
-        positions = sinusoids(layout.mask.shape[1], self.width, ids.device)
-        return self.embed_target(ids) + positions.index_select(0, layout.positions)
+    def positions(self, layout: Layout) -> Tensor:
+        table = sinusoids(layout.mask.shape[1], self.width, layout.mask.device)
+        return table.index_select(0, layout.positions)
 
     def encode(self, source: Sentences) -> Context:
-        update = self.embed(source)
+        update = self.embed_target(source.ids) + self.positions(source.layout)
         x = torch.zeros_like(update)
         attend = partial(self_attention, layout=source.layout, heads=self.heads, causal=False)
         for layer in self.encoder:
@@ -114,7 +114,7 @@ class Transformer(Backbone):
         return Context(self.encoder_norm(x, update)[1], source.layout)
 
     def decode(self, context: Context, inputs: Sentences) -> Tensor:
-        update = self.embed(inputs)
+        update = self.decoder_embeddings(context, inputs) + self.positions(inputs.layout)
         if context.z is not None:
             update = update + inputs.layout.spread(self.from_z(context.z))
         x = torch.zeros_like(update)
@@ -142,7 +142,8 @@ class TransformerDecoding:
 
     def __init__(self, model: Transformer, context: Context) -> None:
         layout = context.layout
-        self.model = model
+        self.model, self.adapt = model, context.target
+        self.sentences = torch.arange(len(layout.lengths), device=layout.mask.device)
         self.memories = [memory.float() for memory in model.memories(context)]
         self.source_rows = layout.unpack(
             torch.arange(len(context.states), device=layout.mask.device)
@@ -157,9 +158,8 @@ class TransformerDecoding:
         model, device = self.model, tokens.device
         rows = torch.arange(self.written, self.written + len(tokens), device=device)
         self.history = torch.cat([self.history, rows[:, None]], 1)
-        update = (
-            model.embed_target(tokens) + sinusoids(self.history.shape[1], model.width, device)[-1]
-        )
+        update = self.adapt(model.embed_target(tokens), self.sentences)
+        update = update + sinusoids(self.history.shape[1], model.width, device)[-1]
         if self.z is not None:
             update = update + self.z
         x = torch.zeros_like(update)
@@ -174,7 +174,7 @@ class TransformerDecoding:
         return model.decoder_norm(x, update)[1]
 
     def select(self, rows: Tensor) -> None:
-        self.history = self.history[rows]
+        self.history, self.sentences = self.history[rows], self.sentences[rows]
         self.source_rows, self.source_lengths = self.source_rows[rows], self.source_lengths[rows]
         self.z = None if self.z is None else self.z[rows]
 

@@ -6,31 +6,27 @@ from pathlib import Path
 
 from dvclive import Live
 
-SHOWN = (
-    "train_translation",
-    "perplexity",
-    "bleu",
-    "kl",
-    "active_units",
-    "image_loss",
-    "median_rank",
-    "gate",
-)
-
 
 class Curves:
-    def __init__(self, folder: Path) -> None:
+    """Without a folder, it only prints."""
+
+    def __init__(self, folder: Path | None = None) -> None:
         logging.getLogger("dvclive").setLevel(logging.ERROR)
-        self.live = Live(str(folder), save_dvc_exp=False, dvcyaml=None)
+        self.live = Live(str(folder), save_dvc_exp=False, dvcyaml=None) if folder else None
         self.start = time.monotonic()
 
     def __call__(self, row: dict[str, float]) -> None:
-        self.live.step = int(row["update"])
-        for name in row.keys() - {"update"}:
-            self.live.log_metric(name, row[name])
-        self.live.make_summary()
-        figures = "  ".join(f"{name} {row[name]:.2f}" for name in SHOWN if name in row)
+        figures = {name: value for name, value in row.items() if name != "update"}
+        if self.live:
+            self.live.step = int(row["update"])
+            for name, value in figures.items():
+                self.live.log_metric(name, value)
+            self.live.make_summary()
+        shown = "  ".join(
+            f"{name} {value:.2f}"
+            for name, value in figures.items()
+            if name == "train_translation" or not name.startswith(("train_", "epoch"))
+        )
         print(
-            f"epoch {row['epoch']:g}  {figures}  [{time.monotonic() - self.start:.0f} s]",
-            flush=True,
+            f"epoch {row['epoch']:g}  {shown}  [{time.monotonic() - self.start:.0f} s]", flush=True
         )

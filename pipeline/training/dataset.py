@@ -1,4 +1,4 @@
-"""Turns the splits that a run trains on into tensors."""
+"""Turns the text that a run trains on into tensors."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,14 +8,15 @@ import torch
 
 from ..config.schema import Run
 from ..corpora.split import Split
-from ..data.images import apply_control
+from ..data.images import NoiseGrid, apply_control
 from ..data.pairs import NO_IMAGE, Pairs
 from ..support.errors import InputError
 from ..text.bpe import join_pieces
 from ..text.vocabulary import EOS, Vocabulary
-from ..vision.photos import WHERE_TO_GET
-from ..vision.store import FeatureFile
+from ..vision.store import WHERE_TO_GET, FeatureFile
 from .validation import Validation
+
+SAMPLED_GRIDS = 300  # images whose patches stand for all
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,14 @@ class Dataset:
     groups: list[np.ndarray]  # rows of `pairs` that share each batch equally
     validation: Validation
     images: np.ndarray  # the features of the gold pairs' images
-    origin: dict[str, Any]  # how those were made
+    patches: np.ndarray | None  # of some of those
+    origin: dict[str, Any]  # how they were made
+
+    @property
+    def image_share(self) -> float:
+        """Of an average batch's pairs, those with an image."""
+        present = (self.pairs.image_rows != NO_IMAGE).cpu().numpy()
+        return float(np.mean([present[group].mean() for group in self.groups]))
 
     @classmethod
     def build(
@@ -38,43 +46,47 @@ class Dataset:
         device: torch.device,
     ) -> Self:
         """`splits` is the gold split, then the synthetic one if there is one."""
-        features = features or FeatureFile([], np.zeros((0, 0), np.float16), {})
+        if not (features and run.images):
+            features = FeatureFile([], np.zeros((0, 0), np.float16), {})
         gold_rows = np.setdiff1d(features.rows(splits[0].images), [NO_IMAGE])
-        matrix, rows = (
-            features.matrix,
-            features.rows(name for split in splits for name in split.images),
-        )
+        matrix, rows = features.matrix, features.rows(n for split in splits for n in split.images)
+        origin: dict[str, Any] = {}
+        grid: Any = None
+        own_grid = patches = None
         if run.images:
             if not len(gold_rows):
                 raise InputError(
                     f"{run.system} needs images, and no training pair has one. {WHERE_TO_GET}"
                 )
-            matrix, rows = apply_control(
-                run.images.control, matrix, rows, np.random.default_rng(run.seed)
-            )
+            origin = features.origin | {"size": matrix.shape[1], "grid": 0}
+            rng = np.random.default_rng(run.seed)
+            matrix, rows = apply_control(run.images.control, matrix, rows, rng)
+        if run.images and run.images.patches:
+            if (grid := features.grid) is None:
+                raise InputError(f"{run.system} needs patches: set features.grid to 7, or so")
+            origin |= {"grid": round(grid.shape[1] ** 0.5), "patch_size": grid.shape[2]}
+            own_grid = grid
+            patches = grid[gold_rows[:: -(-len(gold_rows) // SAMPLED_GRIDS)]].astype(np.float32)
+            if run.images.control == "noise":
+                grid = NoiseGrid(patches, len(grid), run.seed)
 
-        def encode(parts: list[Split], matrix: np.ndarray, rows: np.ndarray) -> Pairs:
+        def encode(parts: list[Split], matrix: np.ndarray, rows: np.ndarray, grid: Any) -> Pairs:
             sources = [vocabulary.encode(line) for part in parts for line in part.source]
             if run.tag:  # a leading EOS, which no gold source has, marks a synthetic one
                 gold = len(parts[0])
                 sources[gold:] = [[EOS, *source] for source in sources[gold:]]
             targets = [vocabulary.encode_target(line) for part in parts for line in part.target]
-            return Pairs(sources, targets, device, matrix, rows)
+            return Pairs(sources, targets, device, matrix, rows, grid)
 
         ends = np.cumsum([len(split) for split in splits])
-        val_pairs = encode([val], features.matrix, features.rows(val.images))
+        val_pairs = encode([val], features.matrix, features.rows(val.images), own_grid)
+        references = [join_pieces(line, run.tokenizer) for line in val.target]
         return cls(
             vocabulary,
-            encode(splits, matrix, rows),
+            encode(splits, matrix, rows, grid),
             np.split(np.arange(ends[-1]), ends[:-1]),
-            Validation(val_pairs, [join_pieces(line) for line in val.target], vocabulary),
+            Validation(val_pairs, references, vocabulary, run.target, run.tokenizer),
             features.matrix[gold_rows],
-            features.origin | {"size": matrix.shape[1]} if run.images else {},
+            patches,
+            origin,
         )
-
-
-def both_ways(split: Split) -> tuple[Vocabulary, Split]:
-    """A reversed split together with its mirror image, under the forward systems' own ids."""
-    forward = Vocabulary.build(split.target, split.source)
-    doubled = Split(split.source + split.target, split.target + split.source, split.images * 2)
-    return forward.all_outputs(), doubled

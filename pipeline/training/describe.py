@@ -8,20 +8,35 @@ from ..config.schema import Run
 from ..corpora.split import Split
 from ..models.folder import TrainedModel
 from ..ops import distributed
-from ..support import paths
 from ..support.errors import InputError
+from ..text.bpe import words
 from ..text.vocabulary import Vocabulary
-from ..vision.photos import WHERE_TO_GET
-from ..vision.store import FeatureFile
+from ..vision.store import WHERE_TO_GET, FeatureFile
 from .dataset import Dataset
-from .job import FEATURES, fit, new_system
+from .job import Report, fit, new_system
+from .text import Text
 from .trainer import high_bleu, low_perplexity
 
 
-def train_describer(run: Run, name: str, output: Path) -> None:
-    features, inputs = FeatureFile.load(FEATURES), [paths.TOKENS / "training"]
-    splits = [Split.read(inputs[0], split, (run.source, run.target)) for split in ("train", "val")]
-    train, val = (split.keep(np.flatnonzero(features.rows(split.images) >= 0)) for split in splits)
+def train_describer(
+    run: Run,
+    text: Text,
+    features: FeatureFile,
+    *,
+    source: Path | None = None,
+    checkpoint: Path | None = None,
+    report: Report | None = None,
+) -> TrainedModel:
+    """`text` is tokenised, without subwords. `source` is the source-language model that it reads."""
+
+    def usable(split: Split) -> Split:
+        split = split.keep(np.flatnonzero(features.rows(split.images) >= 0))
+        source, target = (
+            [words(s, run.tokenizer) for s in side] for side in (split.source, split.target)
+        )
+        return Split(source, target, split.images)
+
+    train, val = usable(text.train), usable(text.val)
     if not len(train) or not len(val):
         raise InputError(
             f"{run.system} needs training and validation pairs with an image. {WHERE_TO_GET}"
@@ -34,12 +49,12 @@ def train_describer(run: Run, name: str, output: Path) -> None:
         run, vocabulary, [train], val, features, distributed.join(run.training.device)
     )
     system = new_system(run, dataset)
-    if "_" in run.system:
-        inputs.append(paths.SOURCE_MODELS / str(run.seed) / run.system.split("_")[0])
+    if source:
         system.get_submodule("source").load_state_dict(
-            TrainedModel.load(inputs[-1]).system.state_dict()
+            TrainedModel.load(source).system.state_dict()
         )
     # An lm writes the same sentence for every input, so its BLEU says nothing. The others do too at
     # first, and a lucky one can stay the best for many epochs while the perplexity is still falling.
     merits = [low_perplexity] if run.system == "lm" else [high_bleu, low_perplexity]
-    fit(system, run, dataset, name, inputs, output, "", merits)
+    summary = fit(system, run, dataset, checkpoint, report, merits)
+    return TrainedModel(system, run, vocabulary, "", text.truecase, dataset.origin, summary)

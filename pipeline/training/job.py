@@ -1,95 +1,92 @@
-"""A whole training run in a workspace: from the stages' files to a model folder."""
+"""A whole training run: from text and features to a trained model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from ..config.schema import Run
-from ..corpora.split import Split
 from ..models.folder import TrainedModel
 from ..models.system import System
 from ..models.systems import build
 from ..ops import distributed
-from ..support import paths
 from ..support.errors import InputError
-from ..support.files import read_json
-from ..support.resume import Resume
+from ..text.mask import Mask
 from ..text.vocabulary import Vocabulary
 from ..vision.store import FeatureFile
 from .curves import Curves
-from .dataset import Dataset, both_ways
-from .trainer import Merit, Trainer, high_bleu
+from .dataset import Dataset
+from .text import Text
+from .trainer import Merit, Row, Trainer, high_bleu, high_chrf
 
-CODE = ("data", "decoding", "models", "ops", "text", "training")
-FEATURES = paths.FEATURES / "training.h5"
+Report = Callable[[Row], None]
+STATISTICS = ("image_mean", "image_scale", "patch_mean", "patch_scale")
 
 
-def train_translator(run: Run, name: str, output: Path, start: Path | None = None) -> None:
-    """`name` places the run's curves and checkpoints. `start` is the model that it continues from."""
-    languages = run.source, run.target
-    train, val = (Split.read(paths.BPE, split, languages) for split in ("train", "val"))
-    vocabulary, splits, inputs = Vocabulary.build(train.source, train.target), [train], [paths.BPE]
-    if run.data == "both_ways":
-        vocabulary, splits[0] = both_ways(train)
-    if run.data == "mixed":
-        splits.append(Split.read(paths.SYNTHETIC, "mono", languages))
-        inputs.append(paths.SYNTHETIC)
-    features = FeatureFile.load(FEATURES) if run.images else None
-    dataset = Dataset.build(
-        run, vocabulary, splits, val, features, distributed.join(run.training.device)
-    )
+def train_translator(
+    run: Run,
+    text: Text,
+    features: FeatureFile | None = None,
+    *,
+    mask: Mask | None = None,
+    start: Path | None = None,
+    checkpoint: Path | None = None,
+    report: Report | None = None,
+) -> TrainedModel:
+    """`start` is the model to continue from. With a `checkpoint` file, a killed run resumes."""
+    earlier = TrainedModel.load(start) if start else None
+    vocabulary, text = text.for_run(run, mask or Mask(), earlier)
+    splits = [text.train, text.synthetic] if text.synthetic else [text.train]
+    device = distributed.join(run.training.device)
+    dataset = Dataset.build(run, vocabulary, splits, text.val, features, device)
     system = new_system(run, dataset)
-    if start:
-        continue_from(system, vocabulary, start)
-        inputs.append(start)
-    fit(system, run, dataset, name, inputs, output, (paths.BPE / "codes").read_text("utf-8"))
+    if earlier:
+        if not _extends(vocabulary, earlier.vocabulary):
+            raise InputError(
+                f"{start} was trained with another vocabulary; `dvc repro` retrains it"
+            )
+        continue_from(system, earlier.system, earlier.features == dataset.origin)
+    short = dataset.validation.too_short_for_bleu
+    if short and distributed.rank() == 0:
+        print("note: the sentences are too short for BLEU, so chrF3 selects the checkpoint")
+    summary = fit(system, run, dataset, checkpoint, report, [high_chrf if short else high_bleu])
+    return TrainedModel(system, run, vocabulary, text.codes, text.truecase, dataset.origin, summary)
 
 
 def new_system(run: Run, dataset: Dataset) -> System:
     torch.manual_seed(run.seed)
-    system = build(run, dataset.vocabulary, dataset.images.shape[1])
+    patch_size = dataset.origin.get("patch_size", 0)
+    system = build(run, dataset.vocabulary, dataset.images.shape[1], patch_size)
     if run.images:
-        system.fit_images(torch.from_numpy(dataset.images).float())
+        system.fit_images(torch.from_numpy(dataset.images).float(), dataset.image_share)
+    if dataset.patches is not None:
+        system.fit_patches(torch.from_numpy(dataset.patches))
     return system
 
 
-def continue_from(system: System, vocabulary: Vocabulary, folder: Path) -> None:
-    """Take over every weight that the earlier model has.
+def continue_from(system: System, earlier: System, same_features: bool) -> None:
+    """Take over every weight that both have.
 
-    A two-way reverse model has more output words and no z, so only the part in common is copied.
+    A two-way reverse model has more output words, no z and no mask's tokens, so only the part of
+    a matrix that is in common is copied.
     """
-    earlier = TrainedModel.load(folder)
-    if earlier.vocabulary.tokens != vocabulary.tokens:
-        raise InputError(f"{folder} was trained with another vocabulary; `dvc repro` retrains it")
     own = system.state_dict()
-    for name, value in earlier.system.state_dict().items():
-        common = tuple(
-            slice(min(sizes)) for sizes in zip(value.shape, own[name].shape, strict=True)
-        )
-        own[name][common] = value[common]
+    for name, value in earlier.state_dict().items():
+        if name in own and (same_features or name not in STATISTICS):
+            common = tuple(slice(min(n)) for n in zip(value.shape, own[name].shape, strict=True))
+            own[name][common] = value[common]
 
 
 def fit(
     system: System,
     run: Run,
     dataset: Dataset,
-    name: str,
-    inputs: list[Path],
-    output: Path,
-    codes: str,
-    merits: Sequence[Merit] = (high_bleu,),
-) -> None:
-    """Train or resume, then publish the model. Under torchrun the first process does the writing."""
-    first, work = distributed.rank() == 0, paths.RESUME / name
-    resume = (
-        Resume(work, run.model_dump(), inputs + ([FEATURES] if run.images else []), CODE)
-        if first
-        else None
-    )
-    distributed.from_first(None)  # the others wait here until a stale checkpoint is gone
-    report = Curves(paths.CURVES / name) if first else lambda row: None
+    checkpoint: Path | None,
+    report: Report | None,
+    merits: Sequence[Merit],
+) -> dict[str, object]:
+    """Train or resume, and return the summary. Under torchrun the first process does the talking."""
+    first = distributed.rank() == 0
     system.to(dataset.pairs.device)
     summary = Trainer(
         system,
@@ -97,22 +94,15 @@ def fit(
         dataset.pairs,
         dataset.groups,
         dataset.validation,
-        work / "checkpoint.pt",
-        report,
+        checkpoint,
+        report or (Curves() if first else lambda row: None),
         merits,
     ).train()
-    if resume:
-        _warn_of_idle_floor(run, summary)
-        truecase = read_json(paths.TOKENS / "training" / "truecase.json")[run.target]
-        TrainedModel(
-            system, run, dataset.vocabulary, codes, truecase, dataset.origin, summary
-        ).save(output)
-        resume.finish()
+    summary["notes"] = system.advise(summary["selected"], summary["history"])
+    for note in summary["notes"] if first else ():
+        print(f"note: {note}")
+    return summary
 
 
-def _warn_of_idle_floor(run: Run, summary: dict[str, Any]) -> None:
-    if run.kl_free_bits and not any(row.get("train_floor_binds") for row in summary["history"]):
-        print(
-            f"note: kl_free_bits is {run.kl_free_bits:g}, but the KL never fell below it, so it "
-            "changed nothing in this run; a lower latent.image_weight lowers the KL"
-        )
+def _extends(vocabulary: Vocabulary, earlier: Vocabulary) -> bool:
+    return vocabulary.tokens[: len(earlier.tokens)] == earlier.tokens

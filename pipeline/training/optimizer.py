@@ -1,5 +1,7 @@
 """The optimiser, with gradient clipping."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn, optim
 
@@ -29,6 +31,10 @@ class Optimizer:
 
     def set_rate(self, rate: float) -> None:
         self.inner.param_groups[0]["lr"] = self.rate.fill_(rate) if self.fused else rate
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """Take the moments, but keep this device's own options, such as `capturable`."""
+        self.inner.load_state_dict(self.inner.state_dict() | {"state": saved["state"]})
 
     def step(self) -> Tensor:
         """Apply the gradients, and return their norm before clipping."""

@@ -38,6 +38,8 @@ class Step:
         outputs, chance = len(system.backbone.output_layer()[0]), None
         if self.device.type == "cpu" and 0 < run.phase.sampled_words < outputs:
             chance = word_chance(pairs.target.ids, outputs, run.phase.sampled_words)
+        elif self.device.type != "cpu" and run.phase.sampled_words and distributed.rank() == 0:
+            print("note: sampled_words is for CPUs; a GPU scores the whole vocabulary")
         update = torch.zeros((), device=self.device)
         self.objective = Objective(
             update, self.settings.label_smoothing, chance, run.phase.consistency
@@ -121,7 +123,7 @@ class GraphedStep(Step):
 
 
 def make_step(system: System, pairs: Pairs, run: Run) -> Step:
-    possible = (
-        pairs.device.type == "cuda" and run.optimizer == "adam" and distributed.processes() == 1
-    )
+    """Patches are read from disk for each batch, which a graph cannot replay."""
+    alone = distributed.processes() == 1 and pairs.grid is None
+    possible = pairs.device.type == "cuda" and run.optimizer == "adam" and alone
     return (GraphedStep if possible and run.training.cuda_graphs else Step)(system, pairs, run)

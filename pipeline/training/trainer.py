@@ -19,8 +19,8 @@ from ..models.system import System
 from ..ops import distributed
 from ..ops.precision import computing_in
 from ..support.errors import InputError
-from ..support.files import write_bytes
 from ..support.progress import progress
+from ..support.resume import read_sealed, write_sealed
 from .schedule import learning_rate
 from .step import make_step
 
@@ -31,7 +31,12 @@ CHECK_EVERY = 20  # updates between two looks at the losses, each of which waits
 
 
 def high_bleu(row: Row) -> float:
-    return row["bleu"]
+    """While BLEU is under 1 it says nothing, and chrF3 decides."""
+    return row["bleu"] if row["bleu"] >= 1 else row.get("chrf3", row["bleu"]) / 100
+
+
+def high_chrf(row: Row) -> float:
+    return row["chrf3"]
 
 
 def low_perplexity(row: Row) -> float:
@@ -64,7 +69,7 @@ class Trainer:
         pairs: Pairs,
         groups: list[np.ndarray],
         validate: Callable[[System], Row],
-        checkpoint: Path,
+        checkpoint: Path | None,
         report: Callable[[Row], None] = lambda row: None,
         merits: Sequence[Merit] = (high_bleu,),
     ) -> None:
@@ -78,8 +83,8 @@ class Trainer:
 
     def train(self) -> dict[str, Any]:
         """Leave the selected weights in the system, and return a summary of the run."""
-        if self.checkpoint.exists():
-            self._resume()
+        if self.checkpoint and (saved := read_sealed(self.checkpoint)):
+            self._resume(saved)
         state, phase = self.state, self.run.phase
         per_epoch = len(self._batches(1))
         updates = math.ceil(phase.epochs * per_epoch)
@@ -167,7 +172,12 @@ class Trainer:
     def _averaged(self) -> tuple[Row, Weights]:
         """The mean of the latest weights, and its validation."""
         latest = self.state.latest
-        mean = {name: torch.stack([one[name] for one in latest]).mean(0) for name in latest[0]}
+        mean = {
+            name: torch.stack([one[name] for one in latest]).mean(0)
+            if last.is_floating_point()
+            else last
+            for name, last in latest[-1].items()
+        }
         self.system.load_state_dict(mean)
         row = self.state.history[-1] | self._scores() | {"averaged": len(latest)}
         if distributed.rank() == 0:
@@ -179,7 +189,8 @@ class Trainer:
             return
         self._collect()
         if (
-            distributed.rank() == 0
+            self.checkpoint
+            and distributed.rank() == 0
             and time.monotonic() - self.saved_at >= self.run.training.checkpoint_seconds
         ):
             saved = {
@@ -188,14 +199,14 @@ class Trainer:
                 "optimizer": self.step.optimizer.inner.state_dict(),
             }
             torch.save(saved, data := io.BytesIO())
-            write_bytes(self.checkpoint, data.getvalue())
+            write_sealed(self.checkpoint, data.getvalue())
             self.saved_at = time.monotonic()
 
-    def _resume(self) -> None:
-        saved = torch.load(self.checkpoint, self.pairs.device, weights_only=True)
+    def _resume(self, data: bytes) -> None:
+        saved = torch.load(io.BytesIO(data), self.pairs.device, weights_only=True)
         self.state = State(**saved["state"])
         self.system.load_state_dict(saved["weights"])
-        self.step.optimizer.inner.load_state_dict(saved["optimizer"])
+        self.step.optimizer.restore(saved["optimizer"])
         if distributed.rank() == 0:
             print(f"resuming after update {self.state.update}")
         for row in self.state.history:

@@ -1,8 +1,9 @@
 """What is measured on the validation set while a model trains."""
 
-from dataclasses import dataclass
+from statistics import median
 
 import torch
+from sacrebleu.metrics import CHRF
 
 from ..data.batching import sorted_batches
 from ..data.pairs import Pairs
@@ -12,23 +13,41 @@ from ..models.system import System
 from ..text.bpe import join_pieces
 from ..text.vocabulary import Vocabulary
 
+SHORTEST_FOR_BLEU = 5  # tokens in the median sentence: with fewer there are hardly any 4-grams
 
-@dataclass(frozen=True)
+
 class Validation:
-    pairs: Pairs
-    references: list[str]  # tokenised, never passed through the vocabulary
-    vocabulary: Vocabulary
+    """`references` are tokenised, and never passed through the vocabulary."""
+
+    def __init__(
+        self,
+        pairs: Pairs,
+        references: list[str],
+        vocabulary: Vocabulary,
+        language: str,
+        tokenizer: str,
+    ) -> None:
+        self.pairs, self.references, self.vocabulary = pairs, references, vocabulary
+        self.tokenizer = tokenizer
+        self.bleu = bleu(None if tokenizer == "moses" else language)
+        self.chrf = CHRF(beta=3, references=[references])
+
+    @property
+    def too_short_for_bleu(self) -> bool:
+        lengths = (len(self.bleu.tokenizer(line).split()) for line in self.references)
+        return median(lengths) < SHORTEST_FOR_BLEU
 
     @torch.inference_mode()
     def __call__(self, system: System) -> dict[str, float]:
-        """Greedy BLEU, perplexity per token, and the system's own figures."""
+        """Greedy BLEU and chrF3, perplexity per token, and the system's own figures."""
         found = search(system, self.pairs, batch_size=512)
-        outputs = [join_pieces(self.vocabulary.decode(best.ids)) for (best,) in found]
+        outputs = [join_pieces(self.vocabulary.decode(one.ids), self.tokenizer) for (one,) in found]
         batches = [
             self.pairs.batch(rows) for rows in sorted_batches(self.pairs.source.lengths, 200)
         ]
         return {
-            "bleu": bleu().corpus_score(outputs, [self.references]).score,
+            "bleu": self.bleu.corpus_score(outputs, [self.references]).score,
+            "chrf3": self.chrf.corpus_score(outputs, None).score,
             "perplexity": perplexity(system, self.pairs),
-            **system.diagnose(batches),
+            **{name: float(value) for name, value in system.diagnose(batches).items()},
         }

@@ -11,11 +11,13 @@ from ...ops.linear import Affine
 from ...ops.residual import Dropout
 from ...text.vocabulary import Vocabulary
 from ..backbone import Context
-from ..system import System
+from ..system import Diagnostic, System
 
 
 class Gated(System):
+    reads = ("images",)
     needs_image_at_test = True
+    diagnostics = {"gate": Diagnostic("mean gate", digits=3)}
 
     def __init__(self, run: Run, vocabulary: Vocabulary, feature_size: int) -> None:
         super().__init__(run, vocabulary, feature_size)

@@ -7,11 +7,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...config.schema import Run
+from ...config.types import Amount, Section, Share
 from ...data.pairs import NO_IMAGE, Batch
 from ...ops.linear import Affine
 from ...text.vocabulary import Vocabulary
 from ..backbone import Context
-from ..system import Objective, System, Terms
+from ..system import Diagnostic, Objective, System, Terms
 
 
 def cosines(imagined: Tensor, images: Tensor) -> Tensor:
@@ -29,10 +30,19 @@ def ranking_loss(similarity: Tensor, image_row: Tensor, margin: float) -> Tensor
 
 
 class Imagination(System):
+    reads = ("images",)
+    diagnostics = {
+        "median_rank": Diagnostic("median rank of the image", 1),
+        "ranked_images": Diagnostic("images ranked", 0, headline=False),
+    }
+
+    class Settings(Section):
+        weight: Share = 0.5
+        margin: Amount = 0.1
+        nats: Amount = 0  # what ranking at chance costs a sentence, besides `weight`
+
     def __init__(self, run: Run, vocabulary: Vocabulary, feature_size: int) -> None:
         super().__init__(run, vocabulary, feature_size)
-        assert run.imagination
-        self.weight, self.margin = run.imagination.weight, run.imagination.margin
         self.to_image = Affine(run.model.width, feature_size)
 
     def imagine(self, context: Context) -> Tensor:
@@ -43,8 +53,10 @@ class Imagination(System):
         context = self.condition(batch)
         translation = self.translation_loss(context, batch, objective)
         similarity = cosines(self.imagine(context), self.image(batch))
-        ranking = ranking_loss(similarity, batch.image_row, self.margin) * batch.real.sum()
-        loss = (1 - self.weight) * translation + self.weight * ranking
+        weight, margin = self.settings.weight, self.settings.margin
+        ranking = ranking_loss(similarity, batch.image_row, margin) * batch.real.sum()
+        at_chance = 2 * margin or 1.0
+        loss = (1 - weight) * translation + (weight + self.settings.nats / at_chance) * ranking
         return {"loss": loss, "translation": translation, "ranking": ranking}
 
     def diagnose(self, batches: Sequence[Batch]) -> dict[str, float]:

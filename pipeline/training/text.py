@@ -1,0 +1,50 @@
+"""The text that a translator learns from, in subwords, and how each run sees it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from ..config.schema import Run
+from ..corpora.split import Split
+from ..models.folder import TrainedModel
+from ..text.bpe import Codes, Segmenter, join_pieces
+from ..text.mask import Mask
+from ..text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Text:
+    train: Split
+    val: Split
+    codes: Codes
+    truecase: dict[str, str] = field(default_factory=dict)  # of the target language
+    synthetic: Split | None = None
+
+    def for_run(self, run: Run, mask: Mask, start: TrainedModel | None) -> tuple[Vocabulary, Self]:
+        """The run's vocabulary, and the text in its subwords."""
+        train, tokenizer = self.train, run.tokenizer
+        if run.data == "both_ways":  # under the forward systems' own ids
+            forward = Vocabulary.build(train.target, train.source, tokenizer=tokenizer)
+            both = Split(train.source + train.target, train.target + train.source, train.images * 2)
+            return forward.all_outputs(), replace(self, train=both)
+        text = self
+        if start and run.start == "stored":
+            vocabulary, forms = start.vocabulary, start.truecase | self.truecase
+            text = replace(self, codes=start.codes, truecase=forms)
+        else:
+            vocabulary = Vocabulary.build(train.source, train.target, tokenizer=tokenizer)
+        if text is not self or mask.words:
+            source, target = Segmenter.for_vocabulary(text.codes, vocabulary)
+            text = text._mapped(
+                lambda line: mask.pieces(join_pieces(line, tokenizer), source),
+                str if text is self else lambda line: target(join_pieces(line, tokenizer)),
+            )
+        tokens = tuple(dict.fromkeys(vocabulary.tokens + mask.tokens))
+        return replace(vocabulary, tokens=tokens), text
+
+    def _mapped(self, source: Callable[[str], str], target: Callable[[str], str]) -> Self:
+        def mapped(split: Split) -> Split:
+            return Split([*map(source, split.source)], [*map(target, split.target)], split.images)
+
+        synthetic = mapped(self.synthetic) if self.synthetic else None
+        return replace(self, train=mapped(self.train), val=mapped(self.val), synthetic=synthetic)

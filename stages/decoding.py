@@ -1,0 +1,42 @@
+"""Translates the validation and test sets with one model, or with several together."""
+
+from pathlib import Path
+
+import torch
+
+from pipeline.config.params import load_params
+from pipeline.corpora.split import Split, part_of
+from pipeline.decoding.splits import SplitDecoder
+from pipeline.models.ensemble import load_models
+from pipeline.models.folder import TrainedModel
+from pipeline.ops.precision import open_device
+from pipeline.support.files import staged
+from pipeline.vision.store import FeatureFile
+
+from . import paths
+from .planned import read_mask
+
+
+def decoding_device(name: str) -> torch.device:
+    """What was trained on a GPU is decoded on the CPU where there is none."""
+    return open_device("auto" if name == "cuda" else name)
+
+
+def translate_splits(models: list[Path], output: Path) -> None:
+    params, model = load_params(), load_models(models)
+    decoder = SplitDecoder(
+        model, params.decode, decoding_device(params.training.device), read_mask()
+    )
+    if decoder.describes and "_" in model.run.system:
+        decoder.writer = TrainedModel.load(paths.SOURCE_MODELS / str(model.run.seed) / "mlm")
+    splits = {
+        name: (
+            Split.read(paths.TOKENS / part_of(name), name, params.corpus.languages),
+            FeatureFile.load(paths.FEATURES / f"{part_of(name)}.h5")
+            if decoder.sees_images
+            else None,
+        )
+        for name in ("val", *params.corpus.tests)
+    }
+    with staged(output) as folder:
+        decoder.write_all(splits, folder)

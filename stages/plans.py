@@ -1,0 +1,110 @@
+"""For each stage, all that its result depends on besides other stages' outputs."""
+
+from collections.abc import Iterator
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from pipeline.config.registry import ENSEMBLE, system_class, system_file
+from pipeline.config.runs import needing_images, plan, reads
+from pipeline.config.schema import EXECUTION, Params
+from pipeline.support.fingerprint import digest
+from pipeline.support.imports import Imports
+from pipeline.text.masks import NAMES
+
+ROOT = Path(__file__).parents[1]
+LANGUAGES = "corpus.source corpus.target"
+DECODING = f"decode corpus.tests {LANGUAGES}"
+SCORING = "systems seeds ensemble describe.variants corpus evaluate"
+SCRIPTS = {"reverse": "train_reverse"}
+# DVC cannot watch these itself: each may be no path at all, or be missing from an older params.yaml.
+FILES = {
+    "corpus": "corpus.mono corpus.extra_tests",
+    "mask": "corpus.mask",
+    "features": "features.weights",
+    "finetune": "finetune.start",
+    "evaluate": "evaluate.outside",
+    "report": "evaluate.outside",
+}
+
+Plan = dict[str, Any] | None
+
+
+def plans(params: Params) -> dict[str, Plan]:
+    """By file name: a stage's settings, and fingerprints of its code and of the files that it is given.
+
+    config/ is no part of any stage's code, since all that it does shows in the settings.
+    """
+    imports = Imports(ROOT, [ROOT / "pipeline" / "config"])
+    values, found = params.model_dump(), dict[str, Plan]()
+    named = {key: Path(_value(values, key)) for keys in FILES.values() for key in keys.split()}
+    if params.corpus.mask in NAMES:
+        del named["corpus.mask"]
+    files = {key: digest([path]) for key, path in named.items() if path.exists()}
+    for name, settings, modules in _stages(params):
+        stage = name.partition("/")[0]
+        script = ROOT / "stages" / f"{SCRIPTS.get(stage, stage)}.py"
+        found[name] = settings and {
+            "settings": settings,
+            "code": digest(imports.reached(script, *modules)),
+            "files": {key: files[key] for key in FILES.get(stage, "").split() if key in files},
+        }
+    return found
+
+
+def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
+    """Each stage's settings, or None if it is not needed, and the modules that it loads by name."""
+    values, corpus = params.model_dump(), params.corpus
+
+    def keys(names: str) -> dict[str, Any]:
+        return {key: _value(values, key) for key in names.split()}
+
+    needs = {"images": bool(needing_images(params)), "mono": params.backtranslates}
+    text = keys("sample") | {"corpus": corpus.model_dump(exclude={"mask"}), "needs": needs}
+    yield "corpus", text, [ROOT / "pipeline" / "corpora" / f"{corpus.name}.py"]
+    yield "tokenize", keys(f"{LANGUAGES} corpus.tokenizer corpus.tests corpus.max_length"), []
+    yield "bpe", keys(f"{LANGUAGES} corpus.tokenizer bpe"), []
+    yield "mask", keys("corpus.mask"), []
+    yield (
+        "features",
+        keys("features.extractor features.weights features.precision features.grid"),
+        [],
+    )
+    yield "images", {"reads": dict(_images(params))}, []
+    engine = keys("backtranslate.engine")
+    synthetic = engine | keys(f"{LANGUAGES} backtranslate.beam") if params.backtranslates else None
+    yield "backtranslate", synthetic, [system_file("nmt")]
+    for name, run in plan(params).items():
+        settings = run and run.model_dump(exclude={"training": EXECUTION})
+        if settings and name == "reverse":
+            settings |= engine
+        yield name, settings, [system_file(run.system)] if run else []
+    for system in params.systems:
+        yield f"translate/{system}", keys(DECODING), [system_file(system)]
+    for variant in params.describe.variants:
+        greedy = keys(f"decode.batch_size decode.precision corpus.tests {LANGUAGES}")
+        yield f"translate/{variant}", greedy, [system_file(variant)]
+    together = keys(f"ensemble seeds {DECODING}") if params.ensemble else None
+    yield ENSEMBLE, together, [*map(system_file, params.ensemble)]
+    yield "evaluate", keys(SCORING), []
+    yield (
+        "report",
+        params.model_dump(exclude={"training": EXECUTION, "features": {"batch_size"}}),
+        [],
+    )
+
+
+def _images(params: Params) -> Iterator[tuple[str, list[str]]]:
+    """What each stage of each system reads of the features; see images.py."""
+    for system in params.systems:
+        training = ["training"] if "images" in reads(system) else []
+        yield f"pretrain/{system}", training or ["names"] * params.pretrain.photographed
+        yield f"finetune/{system}", training
+        yield (
+            f"translate/{system}",
+            ["training", "tests"] * system_class(system).needs_image_at_test,
+        )
+
+
+def _value(values: dict[str, Any], key: str) -> Any:
+    return reduce(lambda section, name: section[name], key.split("."), values)
