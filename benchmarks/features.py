@@ -1,6 +1,7 @@
 """Feature extraction from JPEG files to HDF5, in images a second."""
 
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,29 +13,43 @@ from torchvision import transforms
 
 from pipeline.ops.precision import open_device
 from pipeline.vision.extract import Extractor
-from pipeline.vision.photos import photo_files
+from pipeline.vision.finding import photo_files
+from pipeline.vision.photos import open_photo
 from pipeline.vision.store import FeatureFile
-from pipeline.vision.transform import DEVIATION, MEAN
 from pipeline.vision.weights import load_network
 
 from .harness import in_turns, per_second, settings, with_ratios
 
+SIZE = 500, 375
 
-def features(images: Path, scratch: Path) -> dict[str, Any]:
+
+def full_size(images: Path, folder: Path, count: int) -> list[Path]:
+    """Copies at 500 x 375, the usual size in Flickr30k, so that decoding costs what it does there."""
+    folder.mkdir(exist_ok=True)
+    copies = []
+    for i, photo in enumerate(islice(cycle(photo_files(images)), count)):
+        copies.append(folder / f"{i}.jpg")
+        open_photo(photo).resize(SIZE, Image.Resampling.BICUBIC).save(copies[-1], quality=95)
+    return copies
+
+
+def features(images: Path, scratch: Path, count: int = 0) -> dict[str, Any]:
     device, weights = open_device(), settings().features.weights
-    photos = sorted(photo_files(images))[: 64 if device.type == "cpu" else 4096]
+    count = count or (512 if device.type == "cpu" else 4096)
+    photos = full_size(images, scratch / "photos", count)
     network = load_network("resnet50", weights)[0].to(device)
-    steps = [
-        transforms.Resize(256),
-        transforms.CenterCrop(224),
-        transforms.ToTensor(),
-        transforms.Normalize(MEAN, DEVIATION),
-    ]
-    transform = transforms.Compose(steps)
     extractors = {
         "ours": Extractor("resnet50", weights, device),
         "ours_fp32": Extractor("resnet50", weights, device, "fp32"),
     }
+    own = extractors["ours"].transform
+    steps = [
+        transforms.Resize(own.size, transforms.InterpolationMode(own.interpolation)),
+        transforms.CenterCrop(own.crop),
+        transforms.ToTensor(),
+        transforms.Normalize(own.mean, own.deviation),
+    ]
+    transform = transforms.Compose(steps)
 
     @torch.inference_mode()
     def extract(side: str, photos: list[Path]) -> None:
@@ -64,6 +79,7 @@ def features(images: Path, scratch: Path) -> dict[str, Any]:
     )
     return rates | {
         "unit": "images/s",
+        "photos": f"{len(photos)} of {SIZE[0]} x {SIZE[1]}",
         "precision": {"ours": extractors["ours"].precision, "peer": "fp32"},
         "lowest_cosine_to_peer": round(float(torch.cosine_similarity(ours, plain).min()), 5),
     }

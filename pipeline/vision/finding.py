@@ -3,10 +3,12 @@
 import filecmp
 import os
 import re
+import sys
 import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -18,6 +20,8 @@ SUFFIXES = {
 }
 QUOTES = "\"'“”„‘’«»"  # noqa: RUF001
 
+EMPTY: tuple[str, list[str], list[str]] = "", [], []  # what os.walk leaves out for no folder
+
 Parts = tuple[str, ...]
 
 
@@ -28,7 +32,7 @@ def files_in(
     real = folder.resolve()
     if any(inner.is_relative_to(real) for inner in _within):  # a link that leads back up
         return
-    _, folders, files = next(os.walk(folder), ("", [], []))
+    _, folders, files = next(os.walk(folder), EMPTY)
     paths = (folder / name for name in sorted(files) if not name.startswith("."))
     yield from (path for path in paths if path.suffix.lower() in suffixes)
     for name in sorted(folders):
@@ -56,7 +60,26 @@ def find_photos(folder: Path, names: Iterable[str]) -> dict[str, Path]:
         return everywhere().find(plain)
 
     found = {name: find(name) for name in dict.fromkeys(filter(None, names))}
+    if len(found) > 1 and not any(found.values()):
+        return _moved(folder, found, everywhere())
     return {name: path for name, path in found.items() if path}
+
+
+def _moved(folder: Path, names: Iterable[str], index: "_Index") -> dict[str, Path]:
+    """For a list of which no name fits: `images/1.jpg`, `images/2.jpg` for a folder of 1.jpg, 2.jpg.
+
+    One such match may be a namesake, and so may a file that two names lead to.
+    """
+    matches = {name: index.find(_plain(name), moved=True) for name in names}
+    found = {name: path for name, path in matches.items() if path}
+    if not 1 < len(found) == len(set(found.values())):
+        return {}
+    name, path = next(iter(found.items()))
+    print(
+        f"note: {folder} lacks the listed folders; taking {name} as {path}, and so on",
+        file=sys.stderr,
+    )
+    return found
 
 
 class _Index:
@@ -70,33 +93,33 @@ class _Index:
             self.whole[parts].append(path)
             for start in range(len(parts)):
                 self.ending[parts[start:]].append(path)
-        self.folders = {part for parts in self.whole for part in parts[:-1]}
+        self.name = _folded(folder.absolute().name)
+        self.subfolders = set(map(_folded, next(os.walk(folder), EMPTY)[1]))
 
-    def find(self, name: str) -> Path | None:
+    def find(self, name: str, moved: bool = False) -> Path | None:
         wanted = Path(name)
-        matches = self._matches(_key(wanted.parts)) if wanted.name else []
-        spelt = [path for path in matches if _folded(path.name) == _folded(wanted.name)]
-        first, *others = spelt or matches or [None]
-        for other in others:
-            if first and other and not filecmp.cmp(first, other, shallow=False):
+        matches = self._matches(_key(wanted.parts), moved) if wanted.name else []
+        matches = [
+            path for path in matches if _folded(path.name) == _folded(wanted.name)
+        ] or matches
+        for first, other in pairwise(matches):
+            if not filecmp.cmp(first, other, shallow=False):
                 advice = (
                     "spell it exactly" if first.parent == other.parent else "name its folder too"
                 )
                 raise InputError(f"the image {name} could be {first} or {other}; {advice}")
-        return first
+        return matches[0] if matches else None
 
-    def _matches(self, parts: Parts) -> list[Path]:
+    def _matches(self, parts: Parts, moved: bool) -> list[Path]:
+        if len(parts) > 1 and parts[0] in self.subfolders:  # a namesake outside it is another photo
+            return self.whole.get(parts, [])
         if matches := self.whole.get(parts) or self.ending.get(parts):
             return matches
-        # Leading folders that are not here tell where the photos once were. One that is here
-        # is meant, and a namesake outside it is another photo.
-        for start in range(1, len(parts)):
-            if parts[start - 1] in self.folders:
+        for start, dropped in enumerate(parts[:-1], 1):
+            if (moved or dropped == self.name) and (matches := self.whole.get(parts[start:])):
+                return matches
+            if dropped in self.subfolders:
                 break
-            if matches := self.whole.get(parts[start:]):
-                return matches
-            if start < len(parts) - 1 and (matches := self.ending.get(parts[start:])):
-                return matches
         return []
 
 

@@ -6,12 +6,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from PIL import Image
-
 from ..support.errors import InputError
 from ..support.files import read_json, write_json
 from .finding import find_photos
-from .photos import BadPhotos
+from .photos import BadPhotos, read_header
 from .ready_made import ready_made_files
 
 
@@ -57,7 +55,8 @@ def _require_images(paths: Collection[Path]) -> None:
     """Headers are quick to read. Only if one is bad are all photos decoded, to name every bad one."""
     try:
         for path in paths:
-            Image.open(path).close()
+            with path.open("rb") as file:
+                read_header(file)
     except Exception:  # each decoder has its own kinds
         if error := BadPhotos.among(paths):
             raise error from None
