@@ -1,5 +1,5 @@
 # Your own pairs, a few thousand of them, without monolingual text. Add corpus.path=FOLDER and
-# corpus.images=FOLDER. With tens of thousands and monolingual text, add quick.
+# corpus.images=FOLDER. With tens of thousands, add scratch, or with monolingual text too, quick.
 corpus:
   name: folder
   tests: [test]

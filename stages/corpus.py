@@ -1,12 +1,16 @@
-"""Read the configured corpus into aligned files."""
+"""Read the configured corpus into aligned files, find its images, and say what was found."""
 
+import shutil
 from importlib import import_module
 from pathlib import Path
 
 from pipeline.config.params import load_params
-from pipeline.corpora.split import TRAINING_SPLITS, Split, part_of
-from pipeline.support.files import write_lines
-from pipeline.vision.inventory import Inventory
+from pipeline.config.runs import needing_images
+from pipeline.corpora.extra import extra_tests, with_extras, without_extras
+from pipeline.corpora.findings import examine, summary
+from pipeline.corpora.images import require_images, take_inventory, with_own_photos
+from pipeline.corpora.split import TRAINING_SPLITS, part_of
+from pipeline.support.files import write_json, write_lines
 
 from . import paths, run_stage, skip
 
@@ -14,18 +18,28 @@ from . import paths, run_stage, skip
 def main() -> None:
     params = load_params()
     corpus = params.corpus
-    splits = import_module(f"pipeline.corpora.{corpus.name}").read(params)
-    splits.setdefault("mono", Split([], [], []))
-    for name in (*TRAINING_SPLITS, *corpus.tests):
+    shutil.rmtree(paths.PHOTOS, ignore_errors=True)
+    reader = import_module(f"pipeline.corpora.{corpus.name}")
+    splits = with_extras(reader.read(without_extras(params), paths.PHOTOS), corpus)
+    folders = [paths.PHOTOS] * paths.PHOTOS.exists() + [Path(corpus.images)]
+    training, tests = (
+        take_inventory({name: splits[name] for name in names}, folders)
+        for names in (TRAINING_SPLITS, corpus.tests)
+    )
+    tests = with_own_photos(tests, extra_tests(corpus), Path(corpus.extra_tests))
+    has_image = {name: part.has_image(name) for part in (training, tests) for name in part.lists}
+    found = examine(splits, has_image, corpus)
+    print(summary(found))
+    if systems := needing_images(params):
+        require_images(systems[0], splits["train"], has_image["train"], folders[0])
+    for name in has_image:
         splits[name].write(paths.CORPUS / part_of(name), name, corpus.languages)
-        print(f"{name}: {len(splits[name])} lines")
     write_lines(paths.CORPUS / "tests" / "splits.txt", corpus.tests)
+    training.save(paths.INVENTORY / "training.json")
+    tests.save(paths.INVENTORY / "tests.json")
+    write_json(paths.CORPUS / "found.json", found)
     if not paths.PHOTOS.exists():
         skip(paths.PHOTOS)
-    folder = paths.PHOTOS if corpus.name == "sample" else Path(corpus.images)
-    for part, names in (("training", TRAINING_SPLITS), ("tests", corpus.tests)):
-        inventory = Inventory.take({name: splits[name].images for name in names}, folder)
-        inventory.save(paths.INVENTORY / f"{part}.json")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ from pipeline.config.params import load_params
 from pipeline.corpora.split import TRAINING_SPLITS, Split, part_of
 from pipeline.support.errors import InputError
 from pipeline.support.files import write_json, write_lines
-from pipeline.text.characters import visible
 from pipeline.text.prepare import tokenize_split, usable_pairs
 from pipeline.text.truecase import Truecaser
 
@@ -34,9 +33,7 @@ def main() -> None:
                     "no training pair is left: each has an empty side or is over corpus.max_length"
                 )
             cases = {
-                language: Truecaser.learn(map(visible, lines)).forms
-                if corpus.tokenizer == "moses"
-                else {}
+                language: Truecaser.learn(lines).forms if corpus.tokenizer == "moses" else {}
                 for language, lines in zip(corpus.languages, (raw.source, raw.target), strict=True)
             }
             write_json(paths.TOKENS / "training" / "truecase.json", cases)

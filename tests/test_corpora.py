@@ -15,6 +15,11 @@ from .helpers import SHARED, needs_shared, settings
 TESTS = "corpus.tests=[test_2018_flickr]"
 
 
+def read(corpus, params):
+    """These corpora hold no images of their own."""
+    return corpus.read(params, None)
+
+
 def write_multi30k(root):
     """Two lines in every file, which say where they come from."""
     texts = [
@@ -53,7 +58,7 @@ def test_multi30k_pairs_and_directions(tmp_path, source, target):
         "pretrain.epochs=0",
     )
     multi30k.check(params)
-    splits = multi30k.read(params)
+    splits = read(multi30k, params)
     lines = [
         [f"task1/raw/test_2018_flickr.{language}.gz {end}" for end in "ab"]
         for language in (source, target)
@@ -80,10 +85,10 @@ def upstream(mirror, tmp_path, monkeypatch):
 
 
 def test_the_download_equals_a_clone_and_is_kept(upstream):
-    cloned = multi30k.read(settings("multi30k", TESTS, f"corpus.path={upstream}"))
-    assert multi30k.read(settings("multi30k", TESTS)) == cloned
+    cloned = read(multi30k, settings("multi30k", TESTS, f"corpus.path={upstream}"))
+    assert read(multi30k, settings("multi30k", TESTS)) == cloned
     shutil.rmtree(upstream)
-    assert multi30k.read(settings("multi30k", TESTS)) == cloned
+    assert read(multi30k, settings("multi30k", TESTS)) == cloned
 
 
 @pytest.mark.parametrize("fault", ["missing", "cut off", "altered"])
@@ -96,15 +101,15 @@ def test_a_failed_download_says_what_to_put_where_and_leaves_nothing(upstream, t
     with pytest.raises(
         InputError, match=r"val.de.gz.*Clone github.com/multi30k/dataset and set corpus.path"
     ):
-        multi30k.read(settings("multi30k", TESTS))
+        read(multi30k, settings("multi30k", TESTS))
     assert {path.name for path in tmp_path.rglob("raw/*")} == {"train.en.gz", "train.de.gz"}
 
 
 @needs_shared
 def test_the_checksums_are_the_real_files_and_there_are_145000_captions():
-    for name, checksum in multi30k.CHECKSUMS.items():
+    for name, checksum in multi30k.SHA256.items():
         assert hashlib.sha256((SHARED / "multi30k" / name).read_bytes()).hexdigest() == checksum
-    splits = multi30k.read(settings("multi30k", f"corpus.path={SHARED / 'multi30k'}"))
+    splits = read(multi30k, settings("multi30k", f"corpus.path={SHARED / 'multi30k'}"))
     assert [len(split) for split in splits.values()] == [29000, 1014, 1000, 1000, 461, 145000]
     assert splits["mono"].images == splits["train"].images * 5
 
@@ -127,17 +132,17 @@ def test_a_folders_faults_are_named(tmp_path, files, message):
     for name, text in (clean | files).items():
         (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
-        folder.read(settings("folder", f"corpus.path={tmp_path}"))
+        read(folder, settings("folder", f"corpus.path={tmp_path}"))
 
 
 def test_blank_lines_at_the_end_are_dropped_unless_they_hide_a_missing_line(tmp_path):
     (tmp_path / "train.en").write_text("a\nb\n")
     (tmp_path / "train.de").write_text("c\nd\n\n \n")
     params = settings("folder", f"corpus.path={tmp_path}")
-    assert folder.read(params)["train"] == Split(["a", "b"], ["c", "d"], ["", ""])
+    assert read(folder, params)["train"] == Split(["a", "b"], ["c", "d"], ["", ""])
     (tmp_path / "train.de").write_text("d\n\n\n")
     with pytest.raises(InputError, match=r"train.de has 1"):
-        folder.read(params)
+        read(folder, params)
 
 
 def test_iapr_records(tmp_path):
@@ -153,7 +158,7 @@ def test_iapr_records(tmp_path):
                 f"<DOC>\n<DESCRIPTION>{description}</DESCRIPTION>\n</DOC>", "latin-1"
             )
     splits, again, other = (
-        iapr_tc12.read(settings("iapr_tc12", f"corpus.path={tmp_path}", f"corpus.seed={seed}"))
+        read(iapr_tc12, settings("iapr_tc12", f"corpus.path={tmp_path}", f"corpus.seed={seed}"))
         for seed in (1, 1, 2)
     )
     assert splits == again != other

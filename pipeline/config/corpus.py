@@ -8,7 +8,7 @@ from .types import NO_PATH, Count, Distinct, Name, Section, Seed, Size, one_of
 
 
 class Columns(Section):
-    """A header, a number from 1, or auto."""
+    """A header, a number from 1, or auto. The image and the split may be none."""
 
     source: str | Size = "auto"
     target: str | Size = "auto"
@@ -17,7 +17,7 @@ class Columns(Section):
 
 
 class Corpus(Section):
-    name: Annotated[str, one_of("sample", "multi30k", "folder", "iapr_tc12")]
+    name: Annotated[str, one_of("sample", "multi30k", "folder", "table", "iapr_tc12")]
     path: str
     images: str
     source: Name

@@ -3,19 +3,51 @@
 import re
 from pathlib import Path
 
+from ..config.corpus import Corpus
 from ..support.errors import InputError
 from ..support.files import read_together
+from ..text.characters import visible
 from ..text.limits import require_short
 from .split import Split
+
+IMAGE_LIST = "(?:image|img|photo)s?"
 
 
 def plain_or_gzip(path: Path) -> Path | None:
     return next((p for p in (path, path.with_name(f"{path.name}.gz")) if p.is_file()), None)
 
 
+def split_file(folder: Path, name: str, suffix: str) -> Path | None:
+    """NAME.SUFFIX, or else a file under a near name, such as Test_images.txt."""
+    if exact := plain_or_gzip(folder / f"{name}.{suffix}"):
+        return exact
+    ending = f"[._-]{IMAGE_LIST}" if suffix == "images" else re.escape(f".{suffix}")
+    pattern = re.compile(rf"{re.escape(name)}{ending}(\.txt)?(\.gz)?", re.IGNORECASE)
+    near = sorted(p for p in folder.iterdir() if pattern.fullmatch(p.name) and p.is_file())
+    if len(near) > 1:
+        raise InputError(f"{near[0]} and {near[1]} could both be {name}.{suffix}; rename one")
+    return near[0] if near else None
+
+
+def require_sides(key: str, folder: Path, name: str, corpus: Corpus) -> None:
+    for language in corpus.languages:
+        if not split_file(folder, name, language):
+            saved_as = next(iter(sorted(folder.glob(f"{name}.{language}.*"))), None)
+            hint = f"; save {saved_as.name} as plain text under that name" if saved_as else ""
+            raise InputError(f"{key}: {folder} has no {name}.{language}{hint}")
+
+
+def read_named(folder: Path, name: str, corpus: Corpus) -> Split | None:
+    """NAME.LANG and NAME.images, if the folder has that split."""
+    source, target, images = (split_file(folder, name, s) for s in (*corpus.languages, "images"))
+    if not target:
+        return None
+    return read_aligned(name, None if name == "mono" else source, target, images)
+
+
 def image_name(line: str) -> str:
     """A file name with forward slashes, and without the #caption that MSCOCO's list appends."""
-    return re.sub(r"#\d+$", "", line).replace("\\", "/")
+    return re.sub(r"#\d+$", "", visible(line)).replace("\\", "/")
 
 
 def read_aligned(name: str, source: Path | None, target: Path, images: Path | None) -> Split:
@@ -26,5 +58,16 @@ def read_aligned(name: str, source: Path | None, target: Path, images: Path | No
         for path, lines in files.items():
             require_short(lines, path)
     blank = [""] * len(files[target])
-    names = [image_name(line) for line in files[images]] if images else blank
-    return Split(files[source] if source else blank, files[target], names)
+    return Split(
+        list(map(visible, files[source])) if source else blank,
+        list(map(visible, files[target])),
+        list(map(image_name, files[images])) if images else blank,
+    )
+
+
+def joined(*parts: Split) -> Split:
+    return Split(
+        [line for part in parts for line in part.source],
+        [line for part in parts for line in part.target],
+        [name for part in parts for name in part.images],
+    )

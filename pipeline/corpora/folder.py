@@ -3,33 +3,26 @@
 from pathlib import Path
 
 from ..config.schema import Params
+from ..config.types import NO_PATH
 from ..support.errors import InputError
-from .aligned import plain_or_gzip, read_aligned
+from .aligned import read_named, require_sides, split_file
+from .mono import REMEDY, needs_own_mono
 from .split import Split
 
 
 def check(params: Params) -> None:
     corpus, folder = params.corpus, Path(params.corpus.path)
-    for split in ("train", "val", *corpus.tests):
-        for language in (corpus.source, corpus.target):
-            if not plain_or_gzip(folder / f"{split}.{language}"):
-                saved_as = next(iter(sorted(folder.glob(f"{split}.{language}.*"))), None)
-                hint = f"; rename {saved_as.name}" if saved_as else ""
-                raise InputError(f"corpus.path: {folder} has no {split}.{language}{hint}")
-    if params.backtranslates and not plain_or_gzip(folder / f"mono.{corpus.target}"):
+    for name in ("train", "val", *corpus.tests):
+        require_sides("corpus.path", folder, name, corpus)
+    if needs_own_mono(params) and not split_file(folder, "mono", corpus.target):
         raise InputError(
-            f"corpus.path: {folder} has no mono.{corpus.target} to back-translate; "
-            "add it, or set pretrain.epochs to 0"
+            f"corpus.path: {folder} has no mono.{corpus.target} to back-translate; add it, {REMEDY}"
         )
 
 
-def read(params: Params) -> dict[str, Split]:
-    corpus, splits = params.corpus, {}
-    for name in ("train", "val", "mono", *corpus.tests):
-        source, target, images = (
-            plain_or_gzip(Path(corpus.path) / f"{name}.{suffix}")
-            for suffix in (corpus.source, corpus.target, "images")
-        )
-        if target:
-            splits[name] = read_aligned(name, None if name == "mono" else source, target, images)
-    return splits
+def read(params: Params, photos: Path) -> dict[str, Split]:
+    corpus, names = params.corpus, ["train", "val", "mono", *params.corpus.tests]
+    if corpus.mono != NO_PATH:  # it loses the captions of test's images, scored or not
+        names.append("test")
+    splits = {name: read_named(Path(corpus.path), name, corpus) for name in dict.fromkeys(names)}
+    return {name: split for name, split in splits.items() if split is not None}

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ..config.schema import Params
 from ..support.errors import InputError
+from ..text.characters import visible
+from .mono import REMEDY, needs_own_mono
 from .split import Split
 
 LANGUAGES = {"en": "eng", "de": "ger"}
@@ -19,8 +21,8 @@ def check(params: Params) -> None:
         raise InputError("corpus.source and corpus.target: IAPR TC-12 has en and de only")
     if set(corpus.tests) - {"test"}:
         raise InputError("corpus.tests: IAPR TC-12's only test split is test")
-    if params.backtranslates:
-        raise InputError("IAPR TC-12 has no monolingual captions; set pretrain.epochs to 0")
+    if needs_own_mono(params):
+        raise InputError(f"IAPR TC-12 has no monolingual captions; {REMEDY}")
     for code in LANGUAGES.values():
         if not (Path(corpus.path) / f"annotations_complete_{code}").is_dir():
             raise InputError(
@@ -32,10 +34,10 @@ def check(params: Params) -> None:
 def first_description(record: Path) -> str:
     """Records are Latin-1, and not strict XML."""
     found = re.search(r"<DESCRIPTION>(.*?)</DESCRIPTION>", record.read_text("latin-1"), re.DOTALL)
-    return " ".join(html.unescape(found[1]).split(";")[0].split()) if found else ""
+    return visible(html.unescape(found[1]).split(";")[0]) if found else ""
 
 
-def read(params: Params) -> dict[str, Split]:
+def read(params: Params, photos: Path) -> dict[str, Split]:
     corpus = params.corpus
     source, target = (
         {

@@ -5,15 +5,29 @@ from pathlib import Path
 
 from ..config.corpus import Corpus
 from ..config.schema import Params
+from ..config.types import NO_PATH
 from ..support.download import fetch
 from ..support.errors import InputError, suggestion
 from ..support.files import read_lines
-from ..support.paths import NO_FOLDER
-from .aligned import plain_or_gzip, read_aligned
+from .aligned import joined, plain_or_gzip, read_aligned
+from .mono import REMEDY, needs_own_mono
 from .split import Split
 
 COMMIT = "a3d2e0d26b56f3846f66a952536ffed4e401d05a"
-CHECKSUMS = dict(map(str.split, read_lines(Path(__file__).with_suffix(".sha256"))))
+SHA256 = dict(map(str.split, read_lines(Path(__file__).with_suffix(".sha256"))))
+# As torchtext published them. Its sums for the English and German files match this commit's.
+MD5 = {
+    "train.fr": "6cb767741dcad3931f966fefbc05203f",
+    "val.fr": "93fc564584b7e5ba410c761ea5a1c682",
+    "test_2016_flickr.fr": "08dc7cd4a662f31718412de95ca9bfe3",
+    "test_2017_flickr.fr": "cb09af7d2b501f9112f2d6a59fa1360d",
+    "test_2017_mscoco.fr": "4995d10954a804d3cdfd907b9fd093e8",
+    "train.cs": "d9a5fc268917725a2b0efce3a0cc8607",
+    "val.cs": "83cdc082f646b769095615384cf5c0ca",
+    "test_2016_flickr.cs": "3104872229daa1bef3b401d44dd2220b",
+    "test_2018_flickr.en": "a152878809942757a55ce087073486b8",
+}
+CHECKSUMS = SHA256 | {f"data/task1/raw/{name}.gz": f"md5:{md5}" for name, md5 in MD5.items()}
 ALL = ("en", "de", "fr", "cs")
 LANGUAGES = {
     "train": ALL,
@@ -38,29 +52,25 @@ def check(params: Params) -> None:
                 raise InputError(
                     f"Multi30k's {split} has no {language}, only {', '.join(LANGUAGES[split])}"
                 )
-    if params.backtranslates and corpus.target not in MONOLINGUAL:
+    if needs_own_mono(params) and corpus.target not in MONOLINGUAL:
         raise InputError(
-            f"Multi30k has no monolingual captions in {corpus.target} to back-translate; "
-            "set pretrain.epochs to 0"
+            f"Multi30k has no monolingual captions in {corpus.target} to back-translate; {REMEDY}"
         )
-    if corpus.path != NO_FOLDER:
+    if corpus.path != NO_PATH:
         for name in chain.from_iterable(chain.from_iterable(_files(corpus).values())):
             if name:
                 _locate(corpus, name)
 
 
-def read(params: Params) -> dict[str, Split]:
-    splits = {}
-    for name, parts in _files(params.corpus).items():
-        whole = Split([], [], [])
-        for source, target, images in parts:
-            paths = _locate(params.corpus, target), _locate(params.corpus, images)
-            part = read_aligned(name, _locate(params.corpus, source) if source else None, *paths)
-            whole = Split(
-                whole.source + part.source, whole.target + part.target, whole.images + part.images
-            )
-        splits[name] = whole
-    return splits
+def read(params: Params, photos: Path) -> dict[str, Split]:
+    def part(name: str, source: str, target: str, images: str) -> Split:
+        paths = _locate(params.corpus, target), _locate(params.corpus, images)
+        return read_aligned(name, _locate(params.corpus, source) if source else None, *paths)
+
+    return {
+        name: joined(*(part(name, *files) for files in parts))
+        for name, parts in _files(params.corpus).items()
+    }
 
 
 def _files(corpus: Corpus) -> dict[str, list[tuple[str, str, str]]]:
@@ -84,7 +94,7 @@ def _files(corpus: Corpus) -> dict[str, list[tuple[str, str, str]]]:
 
 
 def _locate(corpus: Corpus, name: str) -> Path:
-    if corpus.path == NO_FOLDER:
+    if corpus.path == NO_PATH:
         return fetch(
             f"multi30k/dataset/{COMMIT}/{name}",
             CHECKSUMS.get(name),

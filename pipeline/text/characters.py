@@ -7,7 +7,9 @@ import regex
 # Joiners, variation selectors and a flag's tags shape the character before them.
 SHAPING = r"[\u200c\u200d\u180e\p{Variation_Selector}\U000e0020-\U000e007f]"
 UNSHAPED = r"[\s\p{ASCII}\p{Latin}\p{Greek}\p{Cyrillic}]"
-INVISIBLE = regex.compile(rf"(?V1)[[\p{{Default_Ignorable_Code_Point}}\p{{Cc}}]--{SHAPING}--\s]")
+INVISIBLE = regex.compile(
+    rf"(?V1)[[\p{{Default_Ignorable_Code_Point}}\p{{Cc}}\p{{Cs}}]--{SHAPING}--\s]"
+)
 IDLE = regex.compile(rf"(?<=^|{UNSHAPED}){SHAPING}++(?!\u20e3)")  # U+20E3 ends a keycap emoji
 
 # Line_Break=SA is Thai, Lao, Khmer, Burmese and their like.

@@ -9,12 +9,20 @@ MAX_WORDS = 250  # or characters, of a script without spaces
 MAX_CHARACTERS = 2000
 
 
+def is_short(line: str, slack: int = 1) -> bool:
+    return len(line) <= slack * MAX_CHARACTERS and count_words(line) <= slack * MAX_WORDS
+
+
+def too_long(place: str, slack: int = 1) -> InputError:
+    return InputError(
+        f"{place}: over the limit of {slack * MAX_WORDS} words or {slack * MAX_CHARACTERS} "
+        "characters (in a script without spaces, each character is a word); "
+        "put one sentence on each line"
+    )
+
+
 def require_short(lines: Iterable[str], name: object, slack: int = 1) -> None:
     """`slack` multiplies the limits, for text that tokenising or translating has lengthened."""
-    words, characters = slack * MAX_WORDS, slack * MAX_CHARACTERS
     for number, line in enumerate(lines, 1):
-        if len(line) > characters or count_words(line) > words:
-            raise InputError(
-                f"{name}, line {number}: over the limit of {words} words or {characters} "
-                "characters; put one sentence on each line"
-            )
+        if not is_short(line, slack):
+            raise too_long(f"{name}, line {number}", slack)

@@ -1,0 +1,38 @@
+"""What the user adds to any corpus: test sets of their own, and monolingual captions."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..config.corpus import Corpus
+from ..config.schema import Params
+from ..config.types import NO_PATH
+from .aligned import joined, read_named, split_file
+from .mono import read_mono
+from .split import Split
+
+
+def extra_tests(corpus: Corpus) -> list[str]:
+    """The names in `corpus.tests` that the folder `corpus.extra_tests` supplies."""
+    folder = Path(corpus.extra_tests)
+    return [
+        name
+        for name in corpus.tests
+        if corpus.extra_tests != NO_PATH
+        and any(split_file(folder, name, language) for language in corpus.languages)
+    ]
+
+
+def without_extras(params: Params) -> Params:
+    """The settings for the corpus's own reader."""
+    extra = extra_tests(params.corpus)
+    own = [name for name in params.corpus.tests if name not in extra]
+    return params.model_copy(update={"corpus": params.corpus.model_copy(update={"tests": own})})
+
+
+def with_extras(own: Mapping[str, Split], corpus: Corpus) -> dict[str, Split]:
+    added = [] if corpus.mono == NO_PATH else [read_mono(Path(corpus.mono), own)]
+    splits = {**own, "mono": joined(own.get("mono", joined()), *added)}
+    for name in extra_tests(corpus):
+        if split := read_named(Path(corpus.extra_tests), name, corpus):
+            splits[name] = split
+    return splits

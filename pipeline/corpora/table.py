@@ -1,0 +1,142 @@
+"""The user's own corpus as one table, or as a folder with a table for each split."""
+
+import hashlib
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from ..config.schema import Params
+from ..config.types import NO_PATH
+from ..support.errors import InputError
+from ..text.limits import is_short, too_long
+from .columns import Columns
+from .mono import REMEDY, needs_own_mono
+from .split import Split
+from .tables import FORMATS, Pair, format_of, read_table
+
+ALIASES = {
+    **dict.fromkeys(("training", "restval"), "train"),
+    **dict.fromkeys(("valid", "validation", "dev", "development"), "val"),
+    "testing": "test",
+}
+SHARD = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?$")
+TRAIN = re.compile(r"(?<![a-z])train(ing)?(?![a-z])")
+HELD_OUT, MOST_HELD_OUT = 0.1, 1000  # the share of the pairs in a drawn split, and their number
+
+
+def check(params: Params) -> None:
+    path = Path(params.corpus.path)
+    if params.corpus.path == NO_PATH:
+        raise InputError("corpus.path: set it to your table, or to a folder of tables")
+    if path.is_dir():
+        _tables_in(path)
+    elif format_of(path) not in FORMATS:
+        raise InputError(
+            f"corpus.path: {path} does not end in {', '.join(FORMATS)}; "
+            "save a spreadsheet as CSV in UTF-8"
+        )
+    if needs_own_mono(params):
+        raise InputError(f"a table has no monolingual captions to back-translate; {REMEDY}")
+
+
+def read(params: Params, photos: Path) -> dict[str, Split]:
+    corpus, path, columns = params.corpus, Path(params.corpus.path), Columns(params.corpus)
+    tests = {name: _canonical(name) for name in corpus.tests}
+    files = _tables_in(path) if path.is_dir() else {"": [path]}
+    parts: defaultdict[str, list[Pair]] = defaultdict(list)
+    for name, tables in files.items():
+        if name not in ("", "train", "val", "test", *tests.values()):
+            print(f"not read: {tables[0]}; add {name} to corpus.tests if it is a test set")
+            continue
+        for table in tables:
+            for pair in read_table(table, columns, photos):
+                parts[name or _split_of(pair)].append(pair)
+    if "train" not in parts:
+        found = f"; its splits are {', '.join(list(parts)[:9])}" if parts else ""
+        raise InputError(
+            f"{path} has no training pairs{found}. Name a split train, or set "
+            "corpus.columns.split to none to have the splits drawn"
+        )
+    if "val" not in parts:  # test too, whatever corpus.tests says, so that it never changes train
+        names = [name for name in ("val", "test") if name not in parts]
+        parts.update(_draw(parts["train"], names, corpus.seed, path))
+    for name, own in tests.items():
+        if own not in parts.keys() - {"train", "val", "mono"}:
+            raise InputError(
+                f"corpus.tests: {path} has no test split {name}; "
+                f"its splits are {', '.join(list(parts)[:9])}"
+            )
+        parts[name] = parts.pop(own)
+    for name in ("val", *tests):
+        if pair := next((pair for pair in parts[name] if not _fits(pair)), None):
+            raise too_long(pair.place)
+    parts.pop("mono", None)
+    return {
+        name: Split([p.source for p in pairs], [p.target for p in pairs], [p.image for p in pairs])
+        for name, pairs in parts.items()
+    }
+
+
+def _canonical(name: str) -> str:
+    return ALIASES.get(name.lower(), name.lower())
+
+
+def _split_of(pair: Pair) -> str:
+    if pair.split == "":
+        raise InputError(f"{pair.place}: the split is empty; write train, val or a test's name")
+    return _canonical(pair.split or "train")
+
+
+def _fits(pair: Pair) -> bool:
+    return is_short(pair.source) and is_short(pair.target)
+
+
+def _tables_in(folder: Path) -> dict[str, list[Path]]:
+    """By split: what a file's name has where the training file's has "train". A lone table has ""."""
+    stems = {}
+    for path in sorted(folder.rglob("*")):
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if format_of(path) in FORMATS and path.is_file() and not hidden:
+            stem = SHARD.sub("", Path(path.name.removesuffix(".gz")).stem.lower())
+            stems[path] = path.parent.name.lower() if stem.isdecimal() else stem
+    if len(stems) == 1:
+        return {"": list(stems)}
+    train = TRAIN.search(min(filter(TRAIN.search, stems.values()), key=len, default=""))
+    if not train:
+        raise InputError(
+            f"corpus.path: {folder} has no table with train in its name, such as train.csv"
+        )
+    before, after = train.string[: train.start()], train.string[train.end() :]
+    tables = defaultdict(list)
+    for path, stem in stems.items():
+        tables[_canonical(stem.removeprefix(before).removesuffix(after))].append(path)
+    for name in ("train", "val", "test"):
+        kinds = {(path.parent, path.suffix): path for path in tables.get(name, [])}
+        if len(kinds) > 1:
+            first, second, *_ = kinds.values()
+            raise InputError(f"corpus.path: {first} and {second} are both {name}; keep one")
+    return {"": tables["train"]} if len(tables) == 1 else dict(tables)
+
+
+def _draw(pairs: list[Pair], names: list[str], seed: int, table: Path) -> dict[str, list[Pair]]:
+    """Holds out whole images, or without one, all the pairs that have one source.
+
+    Their order is that of a hash, so a few new rows leave most pairs in the split that they were in.
+    """
+    groups = defaultdict(list)
+    for row, pair in enumerate(pairs):
+        if pair.source and pair.target and _fits(pair):  # train drops and counts the others
+            groups[pair.image or pair.source].append(row)
+    if len(groups) <= len(names):
+        raise InputError(f"{table} has too few pairs or images to draw {' and '.join(names)} from")
+    order = sorted(groups, key=lambda key: hashlib.sha256(f"{seed} {key}".encode()).digest())
+    size, drawn = min(HELD_OUT * len(pairs), MOST_HELD_OUT), dict[int, str]()
+    for i, name in enumerate(names):
+        goal = len(drawn) + size
+        while len(drawn) < goal and len(order) > len(names) - i:
+            drawn |= dict.fromkeys(groups[order.pop()], name)
+    print(f"drew {' and '.join(names)} with corpus.seed {seed}")
+    return {
+        name: [pair for row, pair in enumerate(pairs) if drawn.get(row, "train") == name]
+        for name in ("train", *names)
+    }

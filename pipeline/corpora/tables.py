@@ -1,0 +1,157 @@
+"""Reads one table, in any of its formats, as pairs."""
+
+import gzip
+import hashlib
+import io
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from ..support.errors import InputError
+from ..support.files import read_text, write_bytes
+from ..text.characters import visible
+from .aligned import image_name
+from .columns import SIDES, Columns
+from .delimited import read_delimited
+
+DELIMITED, JSON, PARQUET = (
+    (".csv", ".tsv", ".tab", ".txt"),
+    (".jsonl", ".ndjson", ".json"),
+    (".parquet",),
+)
+FORMATS = (*DELIMITED, *JSON, *PARQUET)
+
+Rows = Iterable[tuple[str, Sequence[Any]]]  # where each is, and its cells
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+    image: str
+    split: str | None  # None without such a column
+    place: str  # file and line, for messages
+
+
+def format_of(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).suffix.lower()
+
+
+def read_table(path: Path, columns: Columns, photos: Path) -> list[Pair]:
+    """Embedded images are written to `photos`."""
+    header, rows = _open(path, columns)
+    rows = iter(rows)
+    if not (first := next(rows, None)):
+        raise InputError(f"{path} has no rows")
+    positions, pairs = columns.locate(header, first[1], path), []
+    for place, cells in chain([first], rows):
+        if len(cells) <= max(positions[side] for side in SIDES):
+            raise InputError(f"{place}: too few cells for a pair; complete the row or remove it")
+        values = {role: cells[i] if i < len(cells) else None for role, i in positions.items()}
+        source, target = (_text(values[side], place) for side in SIDES)
+        image = _image(values.get("image"), place, photos)
+        split = _text(values["split"], place) if "split" in values else None
+        if source or target:
+            pairs.append(Pair(source, target, image, split, place))
+    return pairs
+
+
+def _open(path: Path, columns: Columns) -> tuple[list[str], Rows]:
+    if format_of(path) in PARQUET:
+        return _parquet(path)
+    if format_of(path) in JSON:
+        return _json(path)
+    header, rows = read_delimited(path, columns.is_header)
+    return header, ((f"{path}, line {number}", cells) for number, cells in rows)
+
+
+def _parquet(path: Path) -> tuple[list[str], Rows]:
+    """A few rows at a time, since they may hold gigabytes of images."""
+    import pyarrow.parquet
+
+    def records() -> Iterator[dict[str, Any]]:
+        try:
+            with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+                table = pyarrow.parquet.ParquetFile(file)
+                yield {field.name: _blank(field.type) for field in table.schema_arrow}
+                for batch in table.iter_batches(256):
+                    yield from batch.to_pylist()
+        except (pyarrow.ArrowException, OSError, EOFError, UnicodeError) as error:
+            raise InputError(f"{path}: not a readable Parquet file ({error})") from None
+
+    rows = map(_flat, records())
+    header = list(next(rows))
+    return header, (
+        (f"{path}, row {number}", [row.get(name) for name in header])
+        for number, row in enumerate(rows, 1)
+    )
+
+
+def _blank(kind: Any) -> dict[str, Any] | None:
+    """An empty value with all the fields of an Arrow type."""
+    import pyarrow
+
+    return {f.name: _blank(f.type) for f in kind} if pyarrow.types.is_struct(kind) else None
+
+
+def _json(path: Path) -> tuple[list[str], Rows]:
+    """An object on each line, or one array of objects. Numbers stay as they are spelt."""
+    text = read_text(path)
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
+
+    def parse(part: str, line: int = 1) -> Any:
+        try:
+            return decoder.decode(part)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{path}, line {line + error.lineno - 1}: damaged JSON ({error.msg}); "
+                "give one object on each line, or one array of objects"
+            ) from None
+
+    if text.lstrip().startswith("["):
+        records = {f"{path}, row {i}": record for i, record in enumerate(parse(text), 1)}
+    else:
+        lines = enumerate(text.split("\n"), 1)
+        records = {f"{path}, line {i}": parse(line, i) for i, line in lines if line.strip()}
+    for place, record in records.items():
+        if not isinstance(record, dict):
+            raise InputError(f"{place}: not a JSON object")
+        records[place] = _flat(record)
+    header = list(dict.fromkeys(chain.from_iterable(records.values())))
+    return header, ((place, [row.get(name) for name in header]) for place, row in records.items())
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"translation": {"en": …}} has the column translation.en. An embedded image stays whole."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        nested = isinstance(value, dict) and "bytes" not in value
+        flat |= _flat(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
+def _text(value: object, place: str) -> str:
+    if isinstance(value, list | dict | bytes):
+        raise InputError(
+            f"{place}: a cell holds no text but {type(value).__name__}; give each pair a row"
+        )
+    return "" if value is None else visible(str(value))
+
+
+def _image(value: object, place: str, photos: Path) -> str:
+    """An embedded image is named by its content, so that its captions share one file."""
+    if isinstance(value, dict):  # as Hugging Face stores them
+        value = value.get("bytes") or value.get("path")
+    if not isinstance(value, bytes):
+        return image_name(_text(value, place))
+    try:
+        kind = Image.open(io.BytesIO(value)).format
+    except (OSError, ValueError, Image.DecompressionBombError):
+        raise InputError(f"{place}: the embedded image cannot be read, or is too large") from None
+    name = f"{hashlib.sha256(value).hexdigest()[:20]}.{str(kind).lower().replace('mpo', 'jpeg')}"
+    if not (photos / name).exists():
+        write_bytes(photos / name, value)
+    return name
