@@ -71,7 +71,7 @@ FORMS = {
     "zipped.csv.gz": gzip.compress(CSV.encode(), mtime=0),
     "title.csv": "Our captions, 2024\n\n" + CSV.replace("en,de,image", " EN , De,Image") + ",,,\n",
     "break.csv": CSV.replace("sign, red", "sign,\nred").replace("A dog", "A d\xadog"),
-    "twice.csv": CSV.replace("007", "en,de,image,split\n007").replace(",val", ",Validation"),
+    "twice.csv": CSV.replace("007", "en,de,image,split\n007").replace(",val", ",Validation."),
     "semicolons.csv": 'sep=;\nen;de;image;split\n"A ""stop"" sign, red; old.";Ein Schild, rot.;'
     "a.jpg;train\n" + CSV[CSV.index("null") :].replace(",", ";"),
     "bare.tsv": "en\tde\timage\tsplit\n" + HEADLESS,
@@ -184,6 +184,7 @@ FAULTS = [
     ("a.csv", CSV.encode("cp1252"), "line 5: not UTF-8"),
     ("a.csv", numbered(6), "too few pairs or images to draw val and test"),
     ("a.csv", "en,de\n", "has no rows"),
+    ("a.csv", "en,de\na,\nb,\n", "column 2, the target, is empty"),
     ("a.xlsx", "PK", "save a spreadsheet as CSV"),
     ("a.jsonl", JSONL[:-9], "line 4: damaged JSON"),
     ("a.jsonl", '{"en": ["a", "b"], "de": "c"}', "line 1: a cell holds no text but list"),

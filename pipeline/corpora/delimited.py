@@ -73,8 +73,8 @@ def _tab_rows(text: str, path: Path) -> list[Row]:
 
 def _starts_with_labels(rows: list[Row]) -> bool:
     """A header of unknown names: its cells are single words, and no other row's are."""
-    labels = [
-        all(re.fullmatch(r"\s*([A-Za-z_][A-Za-z_\d-]*)?\s*", cell) for cell in cells)
+    labels = [  # pandas leaves its index column without a name
+        all(re.fullmatch(r"[A-Za-z_][A-Za-z_\d-]*", cell.strip()) for cell in cells[not cells[0] :])
         for _, cells in rows[:PROBED]
     ]
     return labels.count(True) == 1 < len(labels) and labels[0]

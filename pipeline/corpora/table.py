@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
@@ -78,7 +79,8 @@ def read(params: Params, photos: Path) -> dict[str, Split]:
 
 
 def _canonical(name: str) -> str:
-    return ALIASES.get(name.lower(), name.lower())
+    name = unicodedata.normalize("NFKC", name).lower().removesuffix(".")
+    return ALIASES.get(name, name)
 
 
 def _split_of(pair: Pair) -> str:

@@ -56,6 +56,9 @@ def read_table(path: Path, columns: Columns, photos: Path) -> list[Pair]:
         split = _text(values["split"], place) if "split" in values else None
         if source or target:
             pairs.append(Pair(source, target, image, split, place))
+    for side in SIDES:
+        if not any(getattr(pair, side) for pair in pairs):
+            raise InputError(f"{path}: column {positions[side] + 1}, the {side}, is empty")
     return pairs
 
 
