@@ -96,7 +96,8 @@ class TrainedModel:
             run = Run.model_validate(manifest["run"])
             tokens = read("vocabulary.txt").decode().split("\n")[:-1]
             vocabulary = Vocabulary(tuple(tokens), manifest["outputs"])
-            system = build(run, vocabulary, manifest["features"].get("size", 0))
+            features = manifest["features"]
+            system = build(run, vocabulary, features.get("size", 0), features.get("patch_size", 0))
             _fill(system, read("weights.safetensors"), f"{folder}: the weights of {run.system}")
             has_pieces = SENTENCEPIECE_FILE in manifest["sha256"]
             codes = read(SENTENCEPIECE_FILE) if has_pieces else read("bpe.codes").decode()
@@ -107,7 +108,7 @@ class TrainedModel:
                 vocabulary,
                 codes,
                 truecase,
-                manifest["features"],
+                features,
                 manifest["summary"],
             )
         except (KeyError, TypeError, ValidationError, RuntimeError) as error:
