@@ -1,7 +1,9 @@
 """Runs every benchmark and writes speed.json: python -m benchmarks.speed MULTI30K IMAGES"""
 
+import json
 import os
 import platform
+import subprocess
 import sys
 import tempfile
 import time
@@ -10,6 +12,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import pipeline  # noqa: F401  (it must come before torch, to set how threads wait)
+
+# isort: split
 import torch
 
 from pipeline import fairseq
@@ -18,10 +23,11 @@ from pipeline.ops.precision import has_bf16, open_device
 from pipeline.support import paths
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import read_lines, write_json
+from pipeline.support.threads import WAITING
 
 from .decoding import Decoding
 from .features import features
-from .harness import make_workspace, run_stage
+from .harness import ROOT, make_workspace, run_stage
 from .scaling import scaling
 from .training import LSTM, TINY, Training, matrix_rates
 
@@ -57,6 +63,8 @@ def hardware() -> dict[str, Any]:
 
 def measure(multi30k: Path, images: Path, scratch: Path) -> Iterator[tuple[str, Any]]:
     yield "hardware", hardware()
+    neighbour = subprocess.check_output([sys.executable, "-m", "benchmarks.neighbour"], cwd=ROOT)
+    yield "busy_neighbour", json.loads(neighbour)
     make_workspace(scratch, *RECIPE, f"corpus.path={multi30k}")
     seconds = {
         stage: run_stage(scratch, stage)["seconds"]
@@ -92,6 +100,9 @@ def measure(multi30k: Path, images: Path, scratch: Path) -> Iterator[tuple[str, 
 def main(multi30k: str, images: str) -> None:
     fairseq.program("train")
     os.environ["OMP_NUM_THREADS"] = str(torch.get_num_threads())  # the peers get as many as we do
+    if WAITING.items() <= os.environ.items():  # our torch has read these; fairseq keeps its own
+        for name in WAITING:
+            del os.environ[name]
     start, results = time.monotonic(), {}
     with tempfile.TemporaryDirectory() as scratch:
         for name, result in measure(Path(multi30k).resolve(), Path(images), Path(scratch)):

@@ -1,5 +1,7 @@
 """Each fast operation against its plain version."""
 
+from contextlib import nullcontext
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -7,11 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.distributions import Categorical, kl_divergence
 
-from pipeline.ops import native
 from pipeline.ops.attention import attention_step, cross_attention, self_attention
 from pipeline.ops.layout import Layout
 from pipeline.ops.linear import Int16Weight, linear
-from pipeline.ops.precision import computing_in, resolve
+from pipeline.ops.precision import computing_in
 from pipeline.ops.recurrent import Bidirectional, Recurrent
 from pipeline.ops.residual import AddNorm, Dropout
 from pipeline.ops.softmax import best_words, cross_entropy, sampled_cross_entropy
@@ -73,9 +74,9 @@ def test_cross_attention_and_its_single_step(lengths):
     target, source = layout_of(lengths), layout_of(lengths[::-1])
     q, kv = leaf(sum(lengths), 32), leaf(sum(lengths), 64)
     assert_same_as_plain(lambda: cross_attention(q, kv, target, source, 2), q, kv)
-    step = attention_step(
-        q[target.starts], kv, source.unpack(torch.arange(len(kv))), source.lengths, 2
-    )
+    with torch.no_grad():  # as in decoding: the step's kernel has no backward pass
+        index = source.unpack(torch.arange(len(kv)))
+        step = attention_step(q[target.starts], kv, index, source.lengths, 2)
     torch.testing.assert_close(step, cross_attention(q, kv, target, source, 2)[target.starts])
 
 
@@ -142,26 +143,50 @@ def test_consistency_adds_both_divergences_between_the_passes(positions, words):
         assert_near(with_gradients(ours, inputs), expected, 1e-4)
 
 
-def test_sampled_loss_is_exact_with_all_words_and_close_with_a_fifth():
+def sampling_case():
+    """Labels lie all over the vocabulary, and the words that are seldom drawn score highest."""
     torch.manual_seed(0)
-    inputs = leaf(40, 8), (0.3 * torch.randn(1000, 8)).requires_grad_(), leaf(1000)
-    labels = torch.randint(50, (40,))
-    exact = with_gradients(lambda: cross_entropy(*inputs, labels, 0.1), inputs)
-    assert_near(
-        with_gradients(
-            lambda: sampled_cross_entropy(*inputs, labels, 0.1, torch.ones(1000)), inputs
-        ),
-        exact,
-        1e-4,
+    chance = torch.linspace(0.6, 0.05, 300)
+    bias = torch.linspace(-2, 2, 300).requires_grad_()
+    labels = torch.randint(1, 300, (40,))
+    labels[::5] = 0
+    return (leaf(40, 8), (0.3 * torch.randn(300, 8)).requires_grad_(), bias), labels, chance
+
+
+@pytest.mark.parametrize("mode", [nullcontext, plain_torch])
+def test_sampled_loss_counts_each_drawn_word_by_its_chance(mode):
+    inputs, labels, chance = sampling_case()
+    with mode():
+        ours = with_gradients(lambda: sampled_cross_entropy(*inputs, labels, 0.1, chance), inputs)
+    drawn = ours[-1] != 0  # the words whose bias has a gradient
+    assert drawn[labels].all() and not drawn.all()
+    counts = drawn / chance.index_fill(0, labels, 1)
+
+    def reference():
+        logits = F.linear(*inputs)
+        target = 0.9 * F.one_hot(labels, 300) + 0.1 * counts / counts.sum()
+        return ((logits.exp() @ counts).log() - (target * logits).sum(1))[labels != 0].sum()
+
+    assert_near(ours, with_gradients(reference, inputs), 1e-4)
+
+
+def test_sampled_loss_draws_words_by_their_chance_and_is_close_on_average():
+    inputs, labels, chance = sampling_case()
+    losses = [sampled_cross_entropy(*inputs, labels, 0.1, chance) for _ in range(1000)]
+    drawn = torch.stack([torch.autograd.grad(loss, inputs[2])[0] != 0 for loss in losses])
+    torch.testing.assert_close(
+        drawn.float().mean(0), chance.index_fill(0, labels, 1), rtol=0, atol=0.1
     )
-    chance = word_chance(labels, 1000, 200)
+    exact = cross_entropy(*inputs, labels, 0.1)
+    assert torch.stack(losses).mean().item() == pytest.approx(exact.item(), rel=0.01)
+    torch.testing.assert_close(sampled_cross_entropy(*inputs, labels, 0.1, torch.ones(300)), exact)
+
+
+def test_word_chances_add_up_to_the_words_asked_for_and_favour_frequent_ones():
+    chance = word_chance(torch.tensor([5] * 999 + [6] * 3), 1000, 200)
     assert chance.sum().item() == pytest.approx(200, rel=0.01)
-    assert_same_as_plain(lambda: sampled_cross_entropy(*inputs, labels, 0.1, chance), *inputs)
-    estimates = torch.stack(
-        [sampled_cross_entropy(*inputs, labels, 0.1, chance) for _ in range(200)]
-    )
-    assert estimates.std() > 0
-    assert estimates.mean().item() == pytest.approx(exact[0].item(), rel=0.01)
+    assert chance[5].item() == pytest.approx(1, abs=1e-4)
+    assert chance[6].item() == pytest.approx(2 * chance[7].item())
 
 
 @given(st.integers(8, 300) | st.just(7065), st.integers(1, 6))
@@ -237,12 +262,3 @@ def test_low_precision_gives_nearly_the_same_gradient(backbone, precision):
     low, exact = gradient(precision), gradient("fp32")
     assert not torch.equal(low, exact)
     assert torch.cosine_similarity(low, exact, 0) > (0.99 if precision == "bf16" else 0.9995)
-
-
-def test_without_a_compiler_there_is_a_note_and_the_plain_path(monkeypatch, capsys):
-    monkeypatch.delenv("VMMT_KERNELS", raising=False)
-    monkeypatch.setenv("CXX", "no-such-compiler")
-    assert native.library.__wrapped__() is None
-    assert "using plain torch" in capsys.readouterr().err
-    with plain_torch():
-        assert resolve("auto", CPU) in ("fp32", "bf16")

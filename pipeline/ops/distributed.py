@@ -1,19 +1,33 @@
 """Talk between the processes that share a batch under torchrun."""
 
 import atexit
+import os
 from typing import TypeVar
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from ..support.errors import InputError
+from .gpus import usable_gpus
 from .precision import open_device
 
 T = TypeVar("T")
 
 
+def require_gpus(device_name: str, processes: int) -> None:
+    """Processes that train on GPUs need one each."""
+    gpus = 0 if device_name == "cpu" else len(usable_gpus())
+    if 0 < gpus < processes:
+        raise InputError(
+            f"training.processes is {processes}, but each process needs its own GPU and torch can "
+            f"use {gpus}; lower it, or set training.device to cpu"
+        )
+
+
 def join(device_name: str) -> torch.device:
     """This process's device. If torchrun started the process, it also joins the others."""
+    require_gpus(device_name, int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     device = open_device(device_name)
     if dist.is_torchelastic_launched() and not dist.is_initialized():
         dist.init_process_group("nccl" if device.type == "cuda" else "gloo")

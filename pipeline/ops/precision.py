@@ -2,33 +2,33 @@
 
 import ctypes
 import gc
-import mmap
-import os
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..support.errors import InputError
 from . import native
+from .gpus import choose_gpu
 
 in_int16 = ContextVar("in_int16", default=False)
 # Weights in their int16 form, kept while one `computing_in` block decodes with them.
 converted_weights: ContextVar[dict[object, Any]] = ContextVar("converted_weights")
+# All but cuDNN's, which plans anew for each shape: nearly every batch and decoding step has its own.
+GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+MADV_HUGEPAGE = 14  # Linux's number for it; some builds of Python lack the name in mmap
 
 
 def choose_device(name: str = "auto") -> torch.device:
     if name not in ("auto", "cpu", "cuda"):
         raise InputError(f"unknown device {name!r}; choose from auto, cpu, cuda")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("the device is set to cuda, but torch finds no GPU")
-    if name == "cpu" or not torch.cuda.is_available():
-        return torch.device("cpu")
-    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
+    gpu = None if name == "cpu" else choose_gpu(required=name == "cuda")
+    return torch.device("cpu") if gpu is None else torch.device("cuda", gpu)
 
 
 def open_device(name: str = "auto") -> torch.device:
@@ -74,8 +74,11 @@ def computing_in(precision: str, device: torch.device) -> Iterator[None]:
     mode, kept = in_int16.set(precision == "int16"), converted_weights.set({})
     try:
         # CUDA graphs cannot hold autocast's cached casts.
-        with torch.autocast(
-            device.type, torch.bfloat16, precision == "bf16", cache_enabled=device.type == "cpu"
+        with (
+            torch.autocast(
+                device.type, torch.bfloat16, precision == "bf16", cache_enabled=device.type == "cpu"
+            ),
+            sdpa_kernel(GPU_ATTENTION) if device.type == "cuda" else nullcontext(),
         ):
             yield
     finally:
@@ -94,5 +97,5 @@ def _tune_allocator() -> None:
     libc.mallopt(mmap_max, 0)
     libc.valloc.restype = ctypes.c_void_p
     block = ctypes.c_void_p(libc.valloc(ctypes.c_size_t(heap)))  # costs no memory until it is used
-    libc.madvise(block, ctypes.c_size_t(heap), mmap.MADV_HUGEPAGE)
+    libc.madvise(block, ctypes.c_size_t(heap), MADV_HUGEPAGE)
     libc.free(block)
