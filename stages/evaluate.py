@@ -1,42 +1,45 @@
 """Score every system on every split, over its seeds and against the baseline."""
 
-from pathlib import Path
-
 from pipeline.config.params import load_params
-from pipeline.evaluation.curves import plot_rows
-from pipeline.evaluation.metrics import Scorer
-from pipeline.evaluation.results import evaluate_system, headline
+from pipeline.evaluation.curves import joined_curves, plot_rows
+from pipeline.evaluation.headline import headline, studies_the_image
+from pipeline.evaluation.layout import Layout
+from pipeline.evaluation.outputs import Outputs
+from pipeline.evaluation.preflight import scorer_for
+from pipeline.evaluation.results import SplitResults
 from pipeline.evaluation.significance import coverage_note
 from pipeline.support.files import staged, write_json
 
 from . import paths, run_stage
 
+LAYOUT = Layout(paths.CORPUS, paths.INVENTORY, paths.TOKENS, paths.TRANSLATIONS, paths.CURVES)
+
 
 def main() -> None:
     params = load_params()
-    resources = Path(params.evaluate.resources)
-    scorer = Scorer(params.evaluate.metrics, params.corpus.target, resources, resources)
-    results = {
-        split: {
-            system: result
-            for system in (*params.translators, *params.describe.variants)
-            if (result := evaluate_system(params, scorer, split, system))
-        }
-        for split in ("val", *params.corpus.tests)
-    }
-    note = coverage_note(len(params.seeds))
+    outputs, scorer = Outputs(params, LAYOUT), scorer_for(params)
+    seeds = max(len(system.folders) for system in outputs.systems)
+    note, signatures, splits, results = coverage_note(seeds), {}, {}, {}
+    for system in outputs.systems:
+        if system.kind == "outside":
+            print(f"{system.name}, from outside:", ", ".join(f.name for f in system.folders))
     with staged(paths.METRICS) as metrics, staged(paths.EVALUATION) as details:
-        for split, systems in results.items():
-            for system, result in systems.items():
-                write_json(
-                    metrics / split / f"{system}.json",
-                    headline(result, system in params.describe.variants),
-                )
+        for split in outputs.splits:
+            scored = SplitResults(outputs, scorer, split, params.evaluate.baseline)
+            signatures |= scored.signatures()
+            splits[split], results[split] = scored.facts(), scored.results
+            wide = studies_the_image(params, scored.results)
+            for system in outputs.systems:
+                if result := scored.results.get(system.name):
+                    flat = headline(system, result, wide, seeds)
+                    write_json(metrics / split / f"{system.name}.json", flat)
+            for warning in splits[split]["notes"]:
+                print(f"note on {split}: {warning}")
         write_json(
             details / "details.json",
-            {"signatures": scorer.signatures, "significance": note, "results": results},
+            {"signatures": signatures, "significance": note, "splits": splits, "results": results},
         )
-        write_json(details / "curves.json", plot_rows(params))
+        write_json(details / "curves.json", plot_rows(joined_curves(outputs)))
     print(f"scores are in {paths.METRICS}/; see them with `dvc metrics show`. {note}")
 
 

@@ -1,20 +1,27 @@
-"""The metrics against reference values, and the significance test."""
+"""The metrics against reference values."""
 
+import gzip
 import json
-import random
+import os
+import re
+import shutil
 
+import numpy as np
 import pytest
-from sacrebleu.significance import PairedTest
+from hypothesis import given
+from hypothesis import strategies as st
+from sacrebleu.metrics import CHRF, TER
 
+from pipeline.evaluation import meteor, probes
 from pipeline.evaluation.beer import Beer
 from pipeline.evaluation.metrics import Scorer
 from pipeline.evaluation.overlap import bleu
 from pipeline.evaluation.results import over_seeds
-from pipeline.evaluation.significance import paired_test
+from pipeline.evaluation.text import Text
 from pipeline.support.errors import InputError
-from pipeline.support.files import read_lines
+from pipeline.support.files import read_lines, write_lines
 
-from .helpers import ROOT, SHARED, needs_java, needs_shared, vmmt
+from .helpers import ROOT, SHARED, needs_java, needs_shared, shell, vmmt
 
 VAL = SHARED / "multi30k/data/task1/tok/val.lc.norm.tok.de"
 # From sacrebleu, the Meteor jar and the original BEER program.
@@ -53,64 +60,104 @@ def test_beer_matches_the_original_for_each_sentence():
     )
 
 
+def scored(metric, lines, *references, language="de", **folders):
+    measures = Scorer([metric], language, **folders).measures([Text(r, r) for r in references])
+    return {m.name: float(m.formula(m.counter(lines).sum(0))) for m in measures}
+
+
+LINES = st.lists(st.sampled_from(["a", "b", "ab", "Cd"]), max_size=7).map(" ".join)
+
+
+@given(st.lists(st.tuples(LINES, LINES, LINES), min_size=1, max_size=3))
+def test_the_formulas_are_sacrebleus_even_for_short_and_empty_lines(rows):
+    lines, *references = map(list, zip(*rows, strict=True))
+    for name, peer in {"bleu": bleu(), "chrf": CHRF(), "chrf3": CHRF(beta=3), "ter": TER()}.items():
+        wanted = peer.corpus_score(lines, references).score
+        assert scored(name, lines, *references)[name] == pytest.approx(wanted, abs=1e-9)
+
+
 @needs_java
-def test_meteor_counts_a_stem_as_a_partial_match():
-    scorer = Scorer(["meteor"], "de")
-    same, stem, other = (
-        scorer([f"zwei {word} laufen"], ["zwei hunde laufen"])["meteor_noparaphrase"]
-        for word in ("hunde", "hunden", "bär")
-    )
-    assert 100 == same > stem > other
+@pytest.mark.parametrize("language", ["de", "fr", "cs"])
+def test_meteors_counts_give_the_programs_own_score_and_signature(tmp_path, language):
+    lines = ["zwei hunde laufen", "der hunden le a laufen im schnee", "", "chiens noirs"]
+    references = ["zwei hunde laufen", "im schnee laufen der hunde a le", "ein ball", "chien noir"]
+    write_lines(tmp_path / "hyp", lines)
+    write_lines(tmp_path / "ref", references)
+    ours = meteor.Meteor(language, None)
+    printed = shell(tmp_path, *meteor.JAVA, "-jar", ours.jar, "hyp", "ref", *ours.options).stdout
+    signature, final = re.search(r"Eval ID:\s+(\S+).*Final score:\s+(\S+)", printed, re.S).groups()
+    assert ours.formula(ours.count(lines, [references]).sum(0)) == pytest.approx(100 * float(final))
+    assert ours.signature == signature
 
 
-def test_lists_of_different_lengths_are_refused(tmp_path):
-    with pytest.raises(InputError, match="has 1, the references has 2"):
-        Scorer(["bleu"], "de")(["a"], ["a", "b"])
-    (tmp_path / "hyp").write_text("a\n")
-    (tmp_path / "ref").write_text("a\nb\n")
-    done = vmmt("score", tmp_path / "hyp", tmp_path / "ref", check=False)
-    assert (done.returncode, done.stdout) == (1, "")
-    assert (
-        done.stderr
-        == f"error: these must have the same number of lines: {tmp_path}/hyp has 1, {tmp_path}/ref has 2\n"
-    )
+@needs_java
+def test_english_meteor_works_from_a_path_with_a_space_and_takes_the_best_reference(
+    tmp_path, monkeypatch
+):
+    folder = tmp_path / "my tools"
+    (folder / "data").mkdir(parents=True)
+    table = gzip.compress(b"0.5\nruns quickly\nsprints\n")
+    (folder / "data/paraphrase-en.gz").write_bytes(table)
+    jar = shutil.copy(meteor._jar(), folder / "meteor-1.5.jar")
+    monkeypatch.setattr(meteor, "_jar", lambda: jar)
+    english = meteor.Meteor("en", None)
+    references = [["a cat", "a dog sprints"], ["a dog", "no"]]
+    same, paraphrased = english.formula(english.count(["a dog", "a dog runs quickly"], references))
+    assert (english.name, same) == ("meteor", pytest.approx(100))
+    assert 70 < paraphrased < 90
 
 
-def test_raw_text_can_be_scored_like_tokenised_text(tmp_path):
-    (tmp_path / "hyp").write_text("ein hund läuft , und bellt .\n", "utf-8")
-    (tmp_path / "ref").write_text("Ein Hund läuft, und bellt.\n", "utf-8")
-    assert "add --tokenize" in vmmt("score", tmp_path / "hyp", tmp_path / "ref").stderr
-    assert (
-        json.loads(vmmt("score", tmp_path / "hyp", tmp_path / "ref", "--tokenize").stdout)["bleu"]
-        == 100
-    )
+@needs_java
+def test_the_czech_table_has_meteors_name_for_the_language(tmp_path):
+    (tmp_path / "paraphrase-cz.gz").touch()
+    assert meteor.Meteor("cs", tmp_path).name == "meteor"
+
+
+def test_a_java_that_is_only_a_stub_is_no_java(tmp_path, monkeypatch):
+    (tmp_path / "java").write_text("#!/bin/sh\necho Unable to locate a Java Runtime.\nexit 1\n")
+    (tmp_path / "java").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    with pytest.raises(InputError, match="METEOR needs Java"):
+        meteor.Meteor("de", None)
+
+
+def test_each_word_serves_one_item_of_a_key():
+    red = ["rot", "rote"]
+    assert probes.words_right("ein rot-weiß ball", [red, red, ["weiß"], ["-"], ["blau"]]) == (3, 5)
+    assert probes.words_right("rote und rot", [red, red]) == (2, 2)
+
+
+def test_colour_stems_take_any_ending_and_no_other_word():
+    reference = "eine hellblaue hose , ein orangefarbenes hemd , rote schuhe , rote socken und brot"
+    assert probes.stems_right("blauen orangen rotem brot grünes rotor", reference) == (3, 4)
+    assert np.isnan(scored("colours", ["rot"], ["ein hund"])["colours_stems"])
+
+
+@needs_shared
+def test_keys_are_downloaded_from_their_commits_and_checked(mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    served = {
+        name: shutil.copytree(SHARED / "probes" / name, mirror / commit)
+        for name, commit in probes.REPOSITORIES.items()
+    }
+    try:
+        scorer = Scorer(probes.PROBES, "de")
+        found = [path for split in probes.SPLITS for path in scorer.key_files(split).values()]
+        assert len(set(found)) == 15
+        found[-1].unlink()
+        damaged = served["mlt"] / "test_sets" / found[-1].name
+        damaged.chmod(0o644)
+        damaged.write_text("other")
+        with pytest.raises(InputError, match="wrong checksum"):
+            scorer.key_files("test_2017_mscoco")
+    finally:
+        for folder in served.values():
+            shutil.rmtree(folder)
 
 
 def test_spread_over_seeds():
     assert over_seeds([{"bleu": 1}, {"bleu": 3}]) == {"bleu": 2, "bleu_std": pytest.approx(2**0.5)}
     assert over_seeds([{"bleu": 1}]) == {"bleu": 1}
-
-
-def test_a_gain_is_significant_only_if_every_seed_shows_it():
-    rng = random.Random(0)
-    references = [" ".join(rng.choices("abcdefgh", k=12)) for _ in range(150)]
-
-    def noisy(rate):
-        return [
-            " ".join("x" if rng.random() < rate else word for word in line.split())
-            for line in references
-        ]
-
-    good, bad, also_bad = noisy(0.1), noisy(0.3), noisy(0.3)
-    gain, noise = (paired_test([ours], [bad], references) for ours in (good, also_bad))
-    assert gain["p_value"] < 0.01 < 0.05 < noise["p_value"]
-    assert gain["difference"] > 3 * gain["interval"] > 0
-    theirs = PairedTest(
-        [("a", bad), ("b", also_bad)], {"BLEU": bleu()}, [references], "bs", 1000
-    )()[1]["BLEU"][1]
-    assert noise["p_value"] == theirs.p_value
-    assert paired_test([good, bad], [bad, good], references)["p_value"] == 1
-    assert paired_test([good], [good], references)["p_value"] == 1
 
 
 @needs_shared
@@ -126,7 +173,7 @@ def test_committed_translations_give_the_committed_bleu(path):
         if file.parent.name.split("-")[0] != path.stem:
             continue
         pairs = [pair for pair in zip(read_lines(file), references, strict=True) if pair[0]]
-        scores.append(Scorer(["bleu"], "de")(*map(list, zip(*pairs, strict=True))))
+        scores.append(scored("bleu", *map(list, zip(*pairs, strict=True))))
     # One line of val is tokenised differently in the official file.
     assert over_seeds(scores)["bleu"] == pytest.approx(
         json.loads(path.read_text())["bleu"], abs=0.1 if split == "val" else 0.006

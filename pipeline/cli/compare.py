@@ -2,12 +2,9 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
-
-if TYPE_CHECKING:
-    pass
 
 
 def compare(
@@ -22,7 +19,8 @@ def compare(
     latex: Annotated[bool, Option("--latex", help="Print LaTeX instead of Markdown.")] = False,
 ) -> None:
     """Tabulate and plot DVC experiments by a setting, with a paired test against its first value."""
-    from ..report.compare import Comparison, find_experiments
+    from ..report.compare import Comparison
+    from ..report.experiments import find_experiments
 
     comparison = Comparison(find_experiments(experiments or []), key, split, metric)
     table = comparison.table()

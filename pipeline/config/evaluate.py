@@ -6,7 +6,11 @@ from pydantic import Field
 
 from .types import NO_PATH, Distinct, Section, one_of
 
-METRICS = ("bleu", "chrf3", "meteor", "beer")
+METRICS = (
+    *("bleu", "chrf3", "meteor", "beer"),
+    *("sacrebleu", "chrf", "ter"),
+    *("colours", "people", "mlt"),
+)
 
 
 class Evaluate(Section):

@@ -1,47 +1,57 @@
 """Joins the DVCLive logs of a workspace's runs, so that one plot can compare them."""
 
 import csv
+from dataclasses import dataclass
 from pathlib import Path
 
-from ..config.schema import Params
-from ..support import paths
+from .outputs import Outputs
+
+Row = dict[str, float]
 
 
-def read_curve(folder: Path) -> list[dict[str, float]]:
+@dataclass(frozen=True)
+class Curve:
+    """One run's validations. Fine-tuning's updates are counted on from pre-training's."""
+
+    system: str
+    run: str
+    rows: list[Row]
+    pretrained: float  # the update at which pre-training ended, or 0
+    kept: Row  # the validation of the weights that were kept
+
+
+def read_curve(folder: Path) -> list[Row]:
     """One row for each validation; none for a run that was skipped."""
-    rows: dict[str, dict[str, float]] = {}
+    rows: dict[str, Row] = {}
     for log in sorted(folder.glob("plots/metrics/*.tsv")):
         for line in csv.DictReader(log.read_text("utf-8").splitlines(), delimiter="\t"):
             rows.setdefault(line["step"], {"update": int(line["step"])})[log.stem] = float(
                 line[log.stem]
             )
-    return list(rows.values())
+    return sorted(rows.values(), key=lambda row: row["update"])
 
 
-def joined_curves(params: Params) -> dict[str, list[dict[str, float]]]:
-    """Each model's curve. Fine-tuning's updates are counted on from pre-training's."""
-    curves = {}
-    for seed in params.seeds:
-        for system in params.systems:
+def joined_curves(outputs: Outputs) -> list[Curve]:
+    curves = []
+    for system in outputs.systems:
+        for folder, figures in zip(system.folders, system.figures, strict=False):
+            last = "describe" if system.kind == "describer" else "finetune"
             before, after = (
-                read_curve(paths.CURVES / phase / f"{system}-{seed}")
-                for phase in ("pretrain", "finetune")
+                read_curve(outputs.layout.curves / phase / folder.name)
+                for phase in ("pretrain", last)
             )
-            offset = before[-1]["update"] if before else 0
-            curves[f"{system}-{seed}"] = before + [
-                row | {"update": row["update"] + offset} for row in after
-            ]
-        for variant in params.describe.variants:
-            curves[f"{variant}-{seed}"] = read_curve(
-                paths.CURVES / "describe" / f"{variant}-{seed}"
-            )
+            if after:  # an ensemble has none
+                offset = before[-1]["update"] if before else 0
+                *after, kept = (
+                    row | {"update": row["update"] + offset}
+                    for row in (*after, figures["selected"])
+                )
+                curves.append(Curve(system.name, folder.name, before + after, offset, kept))
     return curves
 
 
-def plot_rows(params: Params) -> list[dict[str, object]]:
-    """All curves as one table for `dvc plots`, which wants the same keys in every row."""
-    rows = [
-        {"model": model, **row} for model, curve in joined_curves(params).items() for row in curve
-    ]
+def plot_rows(curves: list[Curve]) -> list[dict[str, object]]:
+    """All curves as one table for `dvc plots`, which wants each plotted key in every row."""
+    rows = [{"model": curve.run, **row} for curve in curves for row in curve.rows]
     blank = dict.fromkeys(["kl", *(key for row in rows for key in row)])
     return [blank | row for row in rows]

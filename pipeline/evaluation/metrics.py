@@ -1,17 +1,50 @@
-"""The four metrics behind one call."""
+"""Every metric in one shape: counts for each sentence, and a formula over their sums."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from statistics import fmean
+from typing import Any
 
-from sacrebleu.metrics import CHRF
+import numpy as np
+from sacrebleu.metrics import CHRF, TER
 
 from ..config.evaluate import METRICS
 from ..support.errors import InputError, suggestion
-from ..support.files import require_aligned
+from . import formulas, probes
 from .beer import Beer
 from .meteor import Meteor
-from .overlap import bleu
+from .overlap import bleu, tokeniser_of
+from .text import Text, is_lower_cased
+
+ON_PLAIN_TEXT = ("sacrebleu", "chrf", "ter")
+LOWER_IS_BETTER = ("ter",)
+PHOTOGRAPHED = "_photographed"  # ends the name of a score on the sentences that have a photo
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One score, against one set of references."""
+
+    name: str
+    counter: Callable[[list[str]], np.ndarray]  # lines -> [sentences, k]
+    formula: Callable[[np.ndarray], np.ndarray]  # [..., k] -> [...], from 0 to 100
+    settings: str
+    plain: bool = False
+
+    def count(self, text: Text) -> np.ndarray:
+        return self.counter(self._lines(text))
+
+    def signature(self, texts: Sequence[Text]) -> str:
+        """sacrebleu says what it did to the texts. This also says what was done before."""
+        lines = [line for text in texts for line in self._lines(text)]
+        settings = self.settings.replace(
+            "case:mixed", "case:lc" if is_lower_cased(lines) else "case:mixed"
+        )
+        return settings.replace("tok:none", f"tok:{texts[0].tokeniser}")
+
+    def _lines(self, text: Text) -> list[str]:
+        return text.plain if self.plain else text.tokens
 
 
 class Scorer:
@@ -23,31 +56,104 @@ class Scorer:
         language: str,
         beer: Path | None = None,
         meteor: Path | None = None,
+        keys: Path | None = None,
     ) -> None:
         for name in metrics:
             if name not in METRICS:
                 raise InputError(f"unknown metric {name!r}; {suggestion(name, METRICS)}")
-        self.overlaps = {
-            name: make()
-            for name, make in (("bleu", bleu), ("chrf3", lambda: CHRF(beta=3)))
-            if name in metrics
-        }
+        self.metrics = [name for name in METRICS if name in metrics]
+        self.language, self.keys = language, keys
         self.meteor = Meteor(language, meteor) if "meteor" in metrics else None
         self.beer = Beer(beer) if "beer" in metrics else None
-        self.signatures: dict[str, str] = {}
 
-    def __call__(self, hypotheses: list[str], references: list[str]) -> dict[str, float]:
-        """Scores from 0 to 100, for lower-cased and tokenised text."""
-        require_aligned({"the translations": hypotheses, "the references": references})
-        scores = {}
-        for name, metric in self.overlaps.items():
-            scores[name] = metric.corpus_score(hypotheses, [references]).score
-            self.signatures[name] = str(metric.get_signature())
-        if self.meteor:
-            scores[self.meteor.name], self.signatures[self.meteor.name] = self.meteor(
-                hypotheses, references
+    def key_files(self, split: str | None) -> dict[str, Path]:
+        """By score. Only Multi30k's German test sets have any."""
+        if self.language != "de" or split not in probes.SPLITS:
+            return {}
+        asked = (metric for metric in self.metrics if metric in probes.PROBES)
+        return {
+            n: p for metric in asked for n, p in probes.key_files(metric, split, self.keys).items()
+        }
+
+    def measures(self, references: Sequence[Text], split: str | None = None) -> list[Measure]:
+        """`references` are whole translations of the same sentences."""
+        tokens = [text.tokens for text in references]
+        found = []
+        for name in self.metrics:
+            if name == "meteor" and self.meteor:
+                meteor, counter = self.meteor, partial(self.meteor.count, references=tokens)
+                found.append(Measure(meteor.name, counter, meteor.formula, meteor.signature))
+            elif name == "beer" and self.beer:
+                found.append(_beer(self.beer, tokens))
+            elif name not in probes.PROBES:
+                found.append(self._of_sacrebleu(name, references))
+        return [*found, *self._accuracies(tokens[0], split)]
+
+    def _of_sacrebleu(self, name: str, references: Sequence[Text]) -> Measure:
+        tokeniser, plain = tokeniser_of(self.language), name in ON_PLAIN_TEXT
+        metric: Any
+        formula: Callable[[np.ndarray], np.ndarray]
+        extra = ""
+        if name == "ter":
+            asian = tokeniser in ("zh", "ja-mecab")
+            metric, formula = TER(normalized=asian, asian_support=asian), formulas.ter
+            if tokeniser == "char":  # TER has no rule of its own for these scripts
+                plain, extra = False, "|pre:char"
+        elif name.startswith("chrf"):
+            beta = 2 if plain else 3
+            metric, formula = CHRF(beta=beta), partial(formulas.chrf, beta=beta)
+            extra = "" if plain else "|beta:3|tok:none"
+        else:
+            metric, formula = bleu(self.language if plain else None), formulas.bleu
+        wanted = metric._cache_references([r.plain if plain else r.tokens for r in references])
+
+        def count(i: int, line: str) -> Sequence[float]:
+            return metric._compute_segment_statistics(metric._preprocess_segment(line), wanted[i])
+
+        return Measure(name, _by_line(count), formula, f"{metric.get_signature()}{extra}", plain)
+
+    def _accuracies(self, references: list[str], split: str | None) -> Iterator[Measure]:
+        files = self.key_files(split)
+        for name, path in files.items():
+            if name == "mlt":
+                items = probes.ambiguous_items(path, references)
+                yield _accuracy(name, probes.tokens_right, items, "key:Lala and Specia 2018")
+            else:
+                items = probes.word_items(path, len(references))
+                yield _accuracy(name, probes.words_right, items, "key:Li et al. 2022")
+        if "colours" in self.metrics and self.language == "de" and not files:
+            yield _accuracy(
+                "colours_stems", probes.stems_right, references, "key:the reference's stems"
             )
-        if self.beer:
-            scores["beer"] = 100 * fmean(map(self.beer, hypotheses, references))
-            self.signatures["beer"] = "BEER 2.0|model:default|mean of sentences"
-        return scores
+
+
+def main_score(names: Sequence[str]) -> str | None:
+    """The score whose test is the headline: BLEU if there is one."""
+    return next((name for name in ("bleu", "sacrebleu", *names) if name in names), None)
+
+
+def short_lines_note(references: Sequence[str]) -> list[str]:
+    if 2 * sum(len(line.split()) >= 4 for line in references) >= len(references):
+        return []
+    return [
+        "Most lines are too short for BLEU, which needs runs of four words and is 0 without any, "
+        "even for a perfect translation. Go by chrF."
+    ]
+
+
+def _by_line(count: Callable[[int, str], Sequence[float]]) -> Callable[[list[str]], np.ndarray]:
+    """Systems and seeds often write the same line, which is then counted once."""
+    once = cache(count)
+    return lambda lines: np.array([once(i, line) for i, line in enumerate(lines)], float)
+
+
+def _beer(beer: Beer, references: list[list[str]]) -> Measure:
+    counter = _by_line(lambda i, line: (max(beer(line, own[i]) for own in references), 1))
+    return Measure("beer", counter, formulas.percent, "BEER 2.0|model:default|mean of sentences")
+
+
+def _accuracy(
+    name: str, right: Callable[[str, Any], tuple[int, int]], key: Sequence[Any], source: str
+) -> Measure:
+    counter = _by_line(lambda i, line: right(line.lower(), key[i]))
+    return Measure(name, counter, formulas.percent, f"accuracy|case:lc|{source}")

@@ -1,104 +1,142 @@
-"""Scores the configured systems and seeds of a workspace, and nothing else that lies on disk."""
+"""Scores every system on one split, over its seeds and against the baseline."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import Any
 
-from ..config.schema import Params
-from ..corpora.split import part_of
-from ..support import paths
-from ..support.files import read_json, read_lines, require_aligned
-from .metrics import Scorer
-from .significance import paired_test
+import numpy as np
 
-BASELINE = "nmt"
-CONDITIONS = ("wrong_image", "crosslingual")
-DIAGNOSTICS = (
-    "kl",
-    "active_units",
-    "image_loss",
-    "image_loss_of_mean",
-    "median_rank",
-    "ranked_images",
-    "gate",
-    "train_floor_binds",
-)
+from .metrics import PHOTOGRAPHED, Scorer, main_score, short_lines_note
+from .outputs import CONDITIONS, Outputs, System
+from .significance import Scores, Test, compare, holm, interval, resample
+from .text import Text
+
+Result = dict[str, Any]  # docs/comparing.md lists its keys
+Views = dict[str, Sequence[int]]  # the rows to score, by the ending that their scores' names get
 
 
 def over_seeds(runs: Sequence[dict[str, float]]) -> dict[str, float]:
     """Each figure's mean, and with several seeds its sample standard deviation as NAME_std."""
-    means = {name: fmean(run[name] for run in runs) for name in runs[0]}
+    means = {
+        name: fmean(run[name] for run in runs)
+        for name in runs[0]
+        if all(name in run for run in runs)
+    }
     return means | {
         f"{name}_std": stdev(run[name] for run in runs) for name in means if len(runs) > 1
     }
 
 
-def evaluate_system(
-    params: Params, scorer: Scorer, split: str, system: str
-) -> dict[str, Any] | None:
-    """None if the system could translate no sentence of the split."""
-    reference_path = paths.TOKENS / part_of(split) / f"{split}.{params.corpus.target}"
-    all_references = read_lines(reference_path)
-    figures = [read_json(paths.TRANSLATIONS / run / "figures.json") for run in params.runs(system)]
-    rows = figures[0]["splits"][split].get("rows", range(len(all_references)))
-    if not rows:
-        return None
-    references = [all_references[row] for row in rows]
+class SplitResults:
+    def __init__(self, outputs: Outputs, scorer: Scorer, split: str, baseline: str) -> None:
+        self.outputs, self.split = outputs, split
+        self.references = outputs.references(split)
+        self.measures = scorer.measures([self.references], split)
+        self.main = main_score([measure.name for measure in self.measures])
+        self.photographed = np.flatnonzero(outputs.layout.images(split).has_image(split)).tolist()
+        self.texts = {system.name: outputs.of(system, split) for system in outputs.systems}
+        self.counts = {name: self._count(texts) for name, texts in self.texts.items() if texts}
+        systems = [s for s in outputs.systems if s.name in self.counts and self._views(s)[""]]
+        self.baseline = next((system for system in systems if system.name == baseline), None)
+        self.families: dict[tuple[object, ...], list[Test]] = defaultdict(list)
+        self.results = {system.name: self._result(system) for system in systems}
+        for tests in self.families.values():
+            holm(tests)
+        for result in self.results.values():
+            for altered in result["conditions"].values():
+                altered |= altered["tests"].get(self.main, {})
 
-    def outputs(system: str, name: str) -> list[list[str]]:
-        files = {
-            path: read_lines(path)
-            for run in params.runs(system)
-            if (path := paths.TRANSLATIONS / run / f"{name}.txt").exists()
+    def signatures(self) -> dict[str, str]:
+        texts = [self.references, *(text for own in self.texts.values() for text in own.values())]
+        return {measure.name: measure.signature(texts) for measure in self.measures}
+
+    def facts(self) -> dict[str, Any]:
+        notes = short_lines_note(self.references.tokens) if "bleu" in (self.main or "") else []
+        return {
+            "sentences": len(self.references.tokens),
+            "photographed": len(self.photographed),
+            "main": self.main,
+            "notes": notes,
         }
-        require_aligned(files | {reference_path: all_references})
-        return [[lines[row] for row in rows] for lines in files.values()]
 
-    own = outputs(system, split)
-    by_run = [scorer(lines, references) for lines in own]
-    result: dict[str, Any] = {
-        "sentences": len(rows),
-        "scores": over_seeds(by_run),
-        "runs": dict(zip(params.runs(system), by_run, strict=True)),
-        "diagnostics": over_seeds([_diagnostics(one, split) for one in figures]),
-        "conditions": {},
+    def _views(self, system: System) -> Views:
+        if system.kind == "describer":  # which writes nothing for a sentence without an image
+            return {"": system.figures[0]["splits"][self.split]["rows"]}
+        everything = range(len(self.references.tokens))
+        some = 0 < len(self.photographed) < len(everything)
+        return {"": everything, PHOTOGRAPHED: self.photographed} if some else {"": everything}
+
+    def _count(self, texts: dict[str, Text]) -> list[list[np.ndarray]]:
+        """By measure, then by seed."""
+        return [[measure.count(text) for text in texts.values()] for measure in self.measures]
+
+    def _scores(self, counts: list[list[np.ndarray]], views: Views) -> dict[str, Scores]:
+        scores = {
+            measure.name + ending: resample([seed[rows] for seed in seeds], measure.formula)
+            for ending, rows in views.items()
+            for measure, seeds in zip(self.measures, counts, strict=True)
+        }
+        return {name: own for name, own in scores.items() if not np.isnan(own.observed).any()}
+
+    def _result(self, system: System) -> Result:
+        views, base = self._views(system), self.baseline
+        own = self._scores(self.counts[system.name], views)
+        comparable = base and len(self._views(base)[""]) >= len(views[""])
+        theirs = self._scores(self.counts[base.name], views) if base and comparable else {}
+        table = system.kind == "describer"  # these have a table of their own
+        runs = _by_run(own, self.texts[system.name])
+        diagnostics = [_diagnostics(figures, self.split) for figures in system.figures]
+        result: Result = {
+            "kind": system.kind,
+            "sentences": len(views[""]),
+            "scores": over_seeds(list(runs.values())),
+            "runs": runs,
+            "intervals": {name: interval(scores) for name, scores in own.items()},
+            "tests": self._test(own, theirs if system is not base else {}, table),
+            "diagnostics": over_seeds(diagnostics) if diagnostics else {},
+            "conditions": {},
+        }
+        if self.main in own:
+            result["interval"] = result["intervals"][self.main]
+        if self.main in result["tests"]:
+            result["against_baseline"] = result["tests"][self.main]
+        for condition in CONDITIONS:
+            if texts := self.outputs.of(system, self.split, condition):
+                altered = self._scores(self._count(texts), views)
+                same = texts.keys() == runs.keys()
+                result["conditions"][condition] = {
+                    "scores": over_seeds(list(_by_run(altered, texts).values())),
+                    "tests": self._test(altered, own, table, condition, same_models=same),
+                    "baseline_tests": self._test(
+                        altered, theirs if system is not base else {}, table, condition, "baseline"
+                    ),
+                }
+        return result
+
+    def _test(
+        self,
+        ours: dict[str, Scores],
+        theirs: dict[str, Scores],
+        *family: object,
+        same_models: bool = False,
+    ) -> dict[str, Test]:
+        """Tests of one score and one `family` are corrected together."""
+        tests = {n: compare(ours[n], theirs[n], same_models) for n in ours if n in theirs}
+        for name, test in tests.items():
+            self.families[name, *family].append(test)
+        return tests
+
+
+def _by_run(scores: dict[str, Scores], runs: dict[str, Text]) -> dict[str, dict[str, float]]:
+    return {
+        run: {name: float(own.observed[i]) for name, own in scores.items()}
+        for i, run in enumerate(runs)
     }
-    against = (
-        outputs(BASELINE, split) if BASELINE in params.systems and system != BASELINE else None
-    )
-    # An ensemble has one output, which meets each seed of the baseline.
-    ours = own * (len(against) // len(own)) if against else own
-    test = paired_test(ours, against or own, references)
-    result["interval"] = test.pop("interval")
-    if against:
-        result["against_baseline"] = test
-    for condition in CONDITIONS:
-        if altered := outputs(system, f"{split}.{condition}"):
-            scores = over_seeds([scorer(lines, references) for lines in altered])
-            result["conditions"][condition] = {
-                "scores": scores,
-                **paired_test(altered, own, references),
-            }
-    return result
 
 
 def _diagnostics(figures: dict[str, Any], split: str) -> dict[str, float]:
+    """Perplexity, and on validation whatever the system declares."""
     selected = figures["selected"] if split == "val" else {}
-    return {"perplexity": figures["splits"][split]["perplexity"]} | {
-        name: selected[name] for name in DIAGNOSTICS if name in selected
-    }
-
-
-def headline(result: dict[str, Any], describes: bool) -> dict[str, float]:
-    """The few flat figures that `dvc metrics show` lists."""
-    shown = ("kl", "perplexity") if describes else ("kl",)
-    flat = result["scores"] | {
-        name: value for name, value in result["diagnostics"].items() if name in shown
-    }
-    for condition, altered in result["conditions"].items():
-        if "bleu" in altered["scores"]:
-            flat[f"bleu_{condition}"] = altered["scores"]["bleu"]
-    flat = {name: round(value, 2) for name, value in flat.items()}
-    if "against_baseline" in result:
-        flat["p_value"] = round(result["against_baseline"]["p_value"], 3)
-    return flat
+    declared = {name: selected[name] for name in figures.get("diagnostics", {}) if name in selected}
+    return {"perplexity": figures["splits"][split]["perplexity"]} | declared

@@ -1,54 +1,107 @@
-"""Is a difference in BLEU real? sacrebleu's paired bootstrap, once for each seed."""
+"""Is a difference real? A test of means over seeds, against the luck of sentences and of seeds.
 
-import logging
-from collections.abc import Sequence
-from statistics import fmean
-from typing import Any
+docs/comparing.md gives the method, and benchmarks/significance.py its error rates.
+"""
 
-from sacrebleu.significance import PairedTest
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from .overlap import bleu
+import numpy as np
+from scipy.special import stdtr, stdtrit
 
-RESAMPLES = 1000
+RESAMPLES, SEED = 1000, 12345  # sacrebleu's, so that both draw the same sentences
+LEVEL, POWER = 0.05, 0.8
+Test = dict[str, Any]
 
 
-def paired_test(
-    system: Sequence[list[str]], baseline: Sequence[list[str]], references: list[str]
-) -> dict[str, float]:
-    """Each argument has one list of translations for each seed, in the same order.
+class Scores(NamedTuple):
+    """One metric, for each seed of one system."""
 
-    A difference counts only if every seed shows it: the p-value is the largest of the seeds', and 1
-    if they disagree on the sign. `interval` is the half-width of the system's 95% interval.
-    """
-    logging.getLogger("sacrebleu").setLevel(logging.ERROR)
-    differences, p_values, intervals = [], [], []
-    for ours, theirs in zip(system, baseline, strict=True):
-        test = PairedTest(
-            [("baseline", theirs), ("system", ours)],
-            {"BLEU": bleu()},
-            [references],
-            "bs",
-            RESAMPLES,
-        )
-        results: Any = test()[1]
-        base, own = results["BLEU"]
-        differences.append(own.score - base.score)
-        p_values.append(own.p_value)
-        intervals.append(float(own.ci))
-    agree = (
-        min(differences) > 0 or max(differences) < 0
-    )  # sacrebleu calls identical outputs significant
+    observed: np.ndarray  # [seeds]
+    resampled: np.ndarray  # [RESAMPLES, seeds]
+
+
+def resample(counts: Sequence[np.ndarray], formula: Callable[[np.ndarray], np.ndarray]) -> Scores:
+    """`counts` has [sentences, k] for each seed. All sets of one size get the same draws."""
+    flat = np.hstack(counts).astype(float)
+    sums = np.vstack([part @ flat for part in np.split(_draws(len(flat)), 10)])
+    observed = formula(flat.sum(0).reshape(len(counts), -1))
+    resampled = formula(sums.reshape(RESAMPLES, len(counts), -1))
+    return Scores(observed, np.where(np.isnan(resampled), observed, resampled))
+
+
+@lru_cache(4)
+def _draws(sentences: int) -> np.ndarray:
+    """[RESAMPLES, sentences]: how often each resample holds each sentence."""
+    rng = np.random.default_rng(SEED)
+    picks = (rng.integers(sentences, size=sentences) for _ in range(RESAMPLES))
+    return np.stack([np.bincount(row, minlength=sentences).astype(np.uint8) for row in picks])
+
+
+def compare(ours: Scores, theirs: Scores, same_models: bool = False) -> Test:
+    """Both are on the same sentences. With `same_models`, seed i of each is one trained model."""
+    difference = float(ours.observed.mean() - theirs.observed.mean())
+    resampled = ours.resampled.mean(1) - theirs.resampled.mean(1)
+    sides = [ours.observed - theirs.observed] if same_models else [ours.observed, theirs.observed]
+    error, freedom = _standard_error(resampled, sides)
+    one_run = len(ours.observed) == len(theirs.observed) == 1
+    if abs(difference) < 1e-9:
+        difference, p = 0.0, 1.0
+    elif one_run:  # sacrebleu's paired bootstrap
+        beyond = np.abs(resampled) - np.abs(resampled).mean() > abs(difference)
+        p = (beyond.sum() + 1) / (RESAMPLES + 1)
+    else:
+        p = 2 * stdtr(freedom, -abs(difference) / error) if error else 0.0
+    margin = float(stdtrit(freedom, 1 - LEVEL / 2) * error)
     return {
-        "difference": fmean(differences),
-        "p_value": max(p_values) if agree else 1.0,
-        "interval": fmean(intervals),
+        "difference": difference,
+        "low": difference - margin,
+        "high": difference + margin,
+        "detectable": margin + float(stdtrit(freedom, POWER) * error),
+        "p_value": float(p),
     }
+
+
+def interval(scores: Scores) -> float:
+    """Half the width of the 95% interval of the mean over seeds."""
+    error, freedom = _standard_error(scores.resampled.mean(1), [scores.observed])
+    return float(stdtrit(freedom, 1 - LEVEL / 2) * error)
+
+
+def _standard_error(resampled: np.ndarray, sides: list[np.ndarray]) -> tuple[float, float]:
+    """Of a mean or of a difference of means, and its degrees of freedom (Satterthwaite).
+
+    Resampling n seeds needs no draws: it gives their mean exactly their variance, over n. That
+    variance is pooled over the sides, so a side with a single run borrows the other's.
+    """
+    deviations = np.concatenate([seeds - seeds.mean() for seeds in sides])
+    of_seeds = deviations.var() * sum(1 / len(seeds) for seeds in sides)
+    variance = resampled.var() + of_seeds
+    if of_seeds < 1e-18:
+        return variance**0.5, 1e9
+    return variance**0.5, (len(deviations) - len(sides)) * (variance / of_seeds) ** 2
+
+
+def holm(tests: Sequence[Test]) -> None:
+    """Correct each `p_value` for the number of tests, keeping the old one as `p_uncorrected`."""
+    highest = 0.0
+    for rank, test in enumerate(sorted(tests, key=lambda test: test["p_value"])):
+        highest = max(highest, min(1.0, (len(tests) - rank) * test["p_value"]))
+        test.update(p_uncorrected=test["p_value"], p_value=highest)
+
+
+def significant(test: Test) -> bool:
+    """sacrebleu's p-value is in effect one-sided, so the interval has a say too."""
+    return test["p_value"] < LEVEL and not test["low"] <= 0 <= test["high"]
 
 
 def coverage_note(seeds: int) -> str:
     """What the test does and does not take into account."""
-    if seeds == 1:
-        return (
-            "With one seed, the test covers the choice of sentences only, not the luck of training."
-        )
-    return f"The p-value is the largest over {seeds} seeds, and 1 where the seeds disagree on the sign."
+    covers = (
+        "With one seed, the test is sacrebleu's paired bootstrap, which covers the choice of "
+        "sentences only, not the luck of training."
+        if seeds == 1
+        else "The test is of the means over seeds, and covers the choice of sentences and of seeds."
+    )
+    return f"{covers} P-values are corrected for the number of systems in a table (Holm)."

@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..config.schema import Params
 from ..corpora.split import Split, part_of
 from ..evaluation.curves import joined_curves
+from ..evaluation.outputs import Outputs
 from ..support import paths
 from ..support.files import read_json, read_lines
 from ..vision.photos import find_photos
@@ -18,7 +19,7 @@ from .published import SOURCES
 from .sentences import sentences, topics
 
 
-def render(params: Params) -> str:
+def render(params: Params, outputs: Outputs) -> str:
     corpus, details = params.corpus, read_json(paths.EVALUATION / "details.json")
     results = details["results"]
     folders = {
@@ -65,7 +66,7 @@ def render(params: Params) -> str:
         diagnostics=summary.diagnostics_table(results),
         data=summary.data_table(coverage, read_json(paths.TOKENS / "filtered.json")),
         published=SOURCES if summary.has_published(params) else "",
-        curves=curve_figures(joined_curves(params)),
+        curves=curve_figures({c.run: c.rows for c in joined_curves(outputs)}),
         maps=maps,
         browser=browser,
         thumbnails={name: thumbnail(path) for name, path in photos.items()},

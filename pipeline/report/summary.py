@@ -72,7 +72,7 @@ def _scores(system: str, result: dict[str, Any], describes: bool) -> dict[str, s
             f"{scores['bleu'] - result['interval']:.1f}–{scores['bleu'] + result['interval']:.1f}"
         )
     if "against_baseline" in result:
-        record["BLEU against nmt"], record["p"] = verdict(result["against_baseline"]).values()
+        record |= verdict(result["against_baseline"], "against the baseline")
     return record
 
 
@@ -84,7 +84,7 @@ def condition_table(results: Results) -> Table:
             for name, label in METRICS.items()
             if name in altered["scores"]
         }
-        | dict(zip(("BLEU against its usual input", "p"), verdict(altered).values(), strict=True))
+        | verdict(altered, "against its usual input")
         for split, systems in results.items()
         for system, result in systems.items()
         for condition, altered in result["conditions"].items()

@@ -1,20 +1,27 @@
 """A table of text, and its exports. Whatever a cell holds stays text in each of them."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
-LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "–": "--",
-    "[": "{[}",
-}
+from ..evaluation.significance import Test, significant
+
+LATEX = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "&%$#_{}"},
+        **{character: f"{{{character}}}" for character in "[*-`"},  # no options, no ligatures
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        "–": "--",
+    }
+)
+MARKDOWN = re.compile(r"[\\`*|<\[&$~^]|\b_|_\b")  # an underscore inside a word means nothing
 
 
 @dataclass(frozen=True)
@@ -22,42 +29,66 @@ class Table:
     title: str
     header: list[str]
     rows: list[list[str]]
+    caption: str = ""
+    signatures: dict[str, str] = field(default_factory=dict)
+    best: list[int] = field(default_factory=list)  # rows
 
     @classmethod
-    def of(cls, title: str, records: list[dict[str, str]]) -> "Table":
-        """A column for every key that any record has."""
-        header = list(dict.fromkeys(key for record in records for key in record))
-        return cls(title, header, [[record.get(key, "") for key in header] for record in records])
+    def of(cls, title: str, records: list[dict[str, str]], **rest: Any) -> "Table":
+        """A column for every key that any record has, each record's keys keeping their order."""
+        header: list[str] = []
+        for record in records:
+            place = len(header)
+            for key in reversed(record):
+                if key not in header:
+                    header.insert(place, key)
+                place = header.index(key)
+        rows = [[record.get(key, "") for key in header] for record in records]
+        return cls(title, header, rows, **rest)
 
     def markdown(self) -> str:
-        # An underscore inside a word means nothing to Markdown.
-        escaped = [
-            [re.sub(r"[\\`*|<\[&]|\b_|_\b", r"\\\g<0>", cell) for cell in row]
-            for row in (self.header, *self.rows)
-        ]
-        widths = [max(3, *map(len, column)) for column in zip(*escaped, strict=True)]
-        escaped.insert(1, ["-" * width for width in widths])
-        return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in escaped)
+        def escape(text: str) -> str:
+            return MARKDOWN.sub(r"\\\g<0>", text)
+
+        cells = self._cells(escape, "**{}**")
+        widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+        cells.insert(1, ["-" * width for width in widths])
+        lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells]
+        if self.caption:
+            lines += ["", escape(f"Table: {self.title}. {self.caption}"), ""]
+            lines += [escape(f"- {name}: {text}") for name, text in self.signatures.items()]
+        return "\n".join(lines).rstrip()
 
     def latex(self) -> str:
-        """For the booktabs package."""
-        escape = str.maketrans(LATEX)
-        header, *rows = (
-            " & ".join(cell.translate(escape) for cell in row) + r" \\"
-            for row in (self.header, *self.rows)
-        )
-        columns = "l" + "r" * (len(self.header) - 1)
+        """For the booktabs package. Without a caption it is the bare tabular."""
+        header, *rows = (" & ".join(row) + r" \\" for row in self._cells(_latex, r"\textbf{{{}}}"))
+        lines = [rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}", r"\toprule", header]
+        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+        if not self.caption:
+            return "\n".join(lines)
+        signatures = "".join(f" {name}: {text}." for name, text in self.signatures.items())
+        caption = _latex(f"{self.title}. {self.caption}{signatures}")
+        caption = caption.replace(r"\textbar{}", r"\textbar\allowbreak{}")
         return "\n".join(
             [
-                rf"\begin{{tabular}}{{{columns}}}",
-                r"\toprule",
-                header,
-                r"\midrule",
-                *rows,
-                r"\bottomrule",
-                r"\end{tabular}",
+                r"\begin{table}  % needs \usepackage{booktabs,graphicx}",
+                r"\centering",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                "\n".join(lines) + "}",
+                rf"\caption{{{caption}}}",
+                r"\end{table}",
             ]
         )
+
+    def _cells(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+        header, *rows = ([escape(cell) for cell in row] for row in (self.header, *self.rows))
+        for row in self.best:
+            rows[row] = [cell and bold.format(cell) for cell in rows[row]]
+        return [header, *rows]
+
+
+def _latex(text: str) -> str:
+    return re.sub(r"(?<![\w.])\{-\}(?=\d)", "$-$", text.translate(LATEX))
 
 
 def with_spread(figures: dict[str, float], name: str, digits: int = 1) -> str:
@@ -66,6 +97,19 @@ def with_spread(figures: dict[str, float], name: str, digits: int = 1) -> str:
     return f"{figures[name]:.{digits}f}{spread}"
 
 
-def verdict(test: dict[str, float]) -> dict[str, str]:
-    significant = " (significant)" if test["p_value"] < 0.05 else ""
-    return {"difference": f"{test['difference']:+.1f}", "p": f"{test['p_value']:.3f}{significant}"}
+def difference(test: Test) -> str:
+    """+0.4 (-0.2 to +1.0)"""
+    return "{difference:+z.1f} ({low:+.1f} to {high:+.1f})".format(**test)
+
+
+def p_value(test: Test) -> str:
+    return "< 0.001" if test["p_value"] < 0.0009 else f"{test['p_value']:.3f}"
+
+
+def verdict(test: Test, title: str) -> dict[str, str]:
+    """The columns of a test."""
+    return {
+        title: difference(test),
+        "p": p_value(test) + (" (significant)" if significant(test) else ""),
+        "detectable": f"{test['detectable']:.1f}",
+    }
