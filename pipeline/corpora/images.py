@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..support.errors import InputError
 from ..vision.inventory import Inventory
-from ..vision.photos import WHERE_TO_GET
+from ..vision.store import WHERE_TO_GET
 from .findings import some_names
 from .split import Split
 

@@ -3,10 +3,14 @@
 from importlib import import_module
 from pathlib import Path
 
+from ..config.runs import needing_images
 from ..config.schema import Params
 from ..config.types import NO_PATH
 from ..support.errors import InputError
 from ..text.tokenize import languages
+from ..vision.finding import photo_files
+from ..vision.ready_made import ready_made_files
+from ..vision.store import WHERE_TO_GET
 from .aligned import require_sides
 from .extra import extra_tests, without_extras
 
@@ -25,7 +29,16 @@ def check(params: Params) -> None:
                 f"{key}: the tokeniser does not know {language}; set corpus.tokenizer to "
                 f"sentencepiece, which takes any language, or choose from {', '.join(languages())}"
             )
-    extra = extra_tests(corpus)
+    _check_files(params)
+    systems, images = needing_images(params), Path(corpus.images)
+    # The sample draws its pictures, and a table may hold them.
+    looked_for = systems and corpus.name not in ("sample", "table")
+    if looked_for and not (any(photo_files(images)) or ready_made_files(images)):
+        raise InputError(f"{systems[0]} needs images, and {images} has none. {WHERE_TO_GET}")
+
+
+def _check_files(params: Params) -> None:
+    corpus, extra = params.corpus, extra_tests(params.corpus)
     for name in extra:
         require_sides("corpus.extra_tests", Path(corpus.extra_tests), name, corpus)
     try:
