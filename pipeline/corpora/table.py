@@ -45,11 +45,11 @@ def read(params: Params, photos: Path) -> dict[str, Split]:
     tests = {name: _canonical(name) for name in corpus.tests}
     files = _tables_in(path) if path.is_dir() else {"": [path]}
     parts: defaultdict[str, list[Pair]] = defaultdict(list)
-    for name, tables in files.items():
-        if name not in ("", "train", "val", "test", *tests.values()):
-            print(f"not read: {tables[0]}; add {name} to corpus.tests if it is a test set")
-            continue
-        for table in tables:
+    wanted = ("", "train", "val", "test", *tests.values())
+    if others := [name for name in files if name not in wanted]:
+        print(f"not read, since corpus.tests does not list them: {', '.join(others[:9])}")
+    for name in filter(wanted.__contains__, files):
+        for table in files[name]:
             for pair in read_table(table, columns, photos):
                 parts[name or _split_of(pair)].append(pair)
     if "train" not in parts:
@@ -69,8 +69,8 @@ def read(params: Params, photos: Path) -> dict[str, Split]:
             )
         parts[name] = parts.pop(own)
     for name in ("val", *tests):
-        if pair := next((pair for pair in parts[name] if not _fits(pair)), None):
-            raise too_long(pair.place)
+        if place := next((pair.place for pair in parts[name] if not _fits(pair)), None):
+            raise too_long(place)
     parts.pop("mono", None)
     return {
         name: Split([p.source for p in pairs], [p.target for p in pairs], [p.image for p in pairs])
