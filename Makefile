@@ -1,39 +1,30 @@
-PYTHON ?= python3
 VMMT_FAIRSEQ ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vmmt/fairseq
 CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true))
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export VMMT_FAIRSEQ
 
-# A checkout installs itself into .venv. A workspace from `vmmt init` uses the vmmt that made it.
-INSTALLED := $(if $(wildcard pyproject.toml),.venv/installed)
+.DEFAULT_GOAL := repro
+.PHONY: repro test probe fairseq
 
-.PHONY: repro test lint fairseq bench
+# A workspace from `vmmt init` uses the vmmt that made it. A checkout installs itself into .venv.
+TEST := python -m stages.check
+-include development.mk
 
 repro: $(INSTALLED)
 	dvc repro
 
-test: .venv/installed-dev
-	pytest -n 2 --dist loadgroup
+test: $(TEST_INSTALLED)
+	$(TEST)
 
-lint: .venv/installed-dev
-	ruff check .
-	ruff format --check .
-	mypy
+# After `vmmt preset ... probe`: the same experiment with plain and with masked text.
+MASKS ?= none colours nouns
+probe: $(INSTALLED)
+	for mask in $(MASKS); do \
+	  dvc exp run --force-name --name "probe-$$mask" -S "corpus.mask=$$mask" || exit; \
+	done
+	vmmt compare corpus.mask $(addprefix probe-,$(MASKS))
 
 fairseq: $(VMMT_FAIRSEQ)/bin/fairseq-train
-
-bench: .venv/installed-bench fairseq
-	$(if $(and $(MULTI30K),$(IMAGES)),,$(error usage: make bench MULTI30K=PATH IMAGES=PATH))
-	python -m benchmarks.speed "$(MULTI30K)" "$(IMAGES)"
-
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable .
-	touch $@
-
-.venv/installed-%: .venv/installed
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[$*]'
-	touch $@
 
 $(VMMT_FAIRSEQ)/bin/fairseq-train:
 	$(if $(CONDA),,$(error make fairseq needs micromamba, mamba or conda on the PATH))

@@ -1,5 +1,5 @@
 """`python -m vmmt`, the same as the vmmt command."""
 
-from .cli import main
+from .launch import main
 
 main()

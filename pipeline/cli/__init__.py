@@ -1,14 +1,19 @@
 """The vmmt command. Each subcommand imports what it needs, so that --help answers at once."""
 
 import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from ..launch import enclosing_workspace
 from ..support.errors import reporting_errors
+from ..support.files import read_json
+from ..workspace import RECORD
 from . import compare, score, translate, workspace
 
 app = typer.Typer(
-    help="Multimodal machine translation as one reproducible DVC graph.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -16,6 +21,28 @@ app = typer.Typer(
 for module in (workspace, translate, score, compare):
     for command in module.COMMANDS:
         app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if not asked:
+        return
+    print(f"vmmt {version('vmmt')}")
+    root = enclosing_workspace(Path.cwd())
+    if root and not (root / "pyproject.toml").exists():
+        own = read_json(root / RECORD)["version"] if (root / RECORD).exists() else "0.1.0"
+        if own != version("vmmt"):
+            print(f"this workspace runs its own copy of {own}; see `vmmt upgrade`")
+    raise typer.Exit
+
+
+@app.callback()
+def options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Multimodal machine translation as one reproducible DVC graph."""
 
 
 def main() -> None:

@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
+from ..launch import enclosing_workspace
+from ..support.errors import InputError
+
 if TYPE_CHECKING:
     pass
 
@@ -30,4 +33,13 @@ def preset(
     print("wrote params.yaml")
 
 
-COMMANDS = [init, preset]
+def upgrade() -> None:
+    """Bring this workspace to the installed release, keeping params.yaml and your own files."""
+    from ..upgrade import upgrade
+
+    if not (root := enclosing_workspace(Path.cwd())):
+        raise InputError(f"{Path.cwd()} is no workspace; `vmmt init` makes one")
+    print(*upgrade(root), "commit the change with `git add --all && git commit`", sep="\n")
+
+
+COMMANDS = [init, upgrade, preset]
