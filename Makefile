@@ -19,10 +19,8 @@ test: $(TEST_INSTALLED)
 # After `vmmt preset ... probe`: the same experiment with plain and with masked text.
 MASKS ?= none colours nouns
 probe: $(INSTALLED)
-	for mask in $(MASKS); do \
-	  dvc exp run --force-name --name "probe-$$mask" -S "corpus.mask=$$mask" || exit; \
-	done
-	vmmt compare corpus.mask $(addprefix probe-,$(MASKS))
+	for mask in $(MASKS); do dvc exp run -S "corpus.mask=$$mask" || exit; done
+	vmmt compare corpus.mask
 
 fairseq: $(VMMT_FAIRSEQ)/bin/fairseq-train
 
