@@ -1,0 +1,18 @@
+# Does a model use the image? Nouns are hidden in the source, and attention over CLIP's patches has to
+# put them back. It is compared with nmt, with wrong images at test, and with shuffled ones in training.
+# `make probe` repeats that for plain text and for colours.
+extends: quick
+systems: [nmt, attention, shuffled]
+seeds: [1, 2, 3]
+corpus:
+  mask: nouns
+features:
+  extractor: timm
+  weights: vit_base_patch32_clip_quickgelu_224.openai
+  grid: 7
+pretrain:
+  epochs: 2
+  photographed: true
+finetune:
+  epochs: 1
+  sampled_words: 800
