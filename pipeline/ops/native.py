@@ -109,7 +109,8 @@ def handles(*tensors: Tensor | None) -> bool:
 
 def floats(tensor: Tensor) -> Tensor:
     """The tensor as the kernels expect it."""
-    return tensor.float().contiguous()
+    ready = tensor.dtype is torch.float32 and tensor.is_contiguous()
+    return tensor if ready else tensor.float().contiguous()
 
 
 def tracked(*tensors: Tensor | None) -> bool:

@@ -30,7 +30,7 @@ class Recurrent(nn.Module):
         packed = in_int16.get() and layout.is_packed(x, self.rnn.input_size)
         if not (packed and self._is_native(x, state, len(layout.lengths))):
             return layout.pack(self._run(layout.unpack(x), state)[0])
-        w_input, w_hidden, b_input, b_hidden = self.rnn.parameters()
+        w_input, w_hidden, b_input, b_hidden = self._weights()
         # Rows by time step, longest sentence first: each step's rows are then a prefix of the last.
         order = layout.lengths.argsort(descending=True, stable=True)
         present = layout.mask[order].T
@@ -44,13 +44,17 @@ class Recurrent(nn.Module):
     def step(self, x: Tensor, state: Tensor) -> Tensor:
         """The state after one more input x [B, inputs]."""
         usual = x.ndim == 2 and self._is_native(x, state, x.shape[0])
-        if not usual or native.tracked(x, state, self.rnn.weight_hh_l0):
+        w_input, w_hidden, b_input, b_hidden = self._weights()
+        if not usual or native.tracked(x, state, w_input, w_hidden, b_input, b_hidden):
             return self._run(x[:, None], state)[1]
-        w_input, w_hidden, b_input, b_hidden = self.rnn.parameters()
         gates = native.floats(linear(x, w_input, b_input) + linear(state[0], w_hidden, b_hidden))
         new = gates.new_empty(state.shape)
         native.call("lstm_cell", gates, native.floats(state[1]), *state.shape[1:], new[1], new[0])
         return new
+
+    def _weights(self) -> tuple[Tensor, ...]:
+        rnn: Any = self.rnn
+        return rnn.weight_ih_l0, rnn.weight_hh_l0, rnn.bias_ih_l0, rnn.bias_hh_l0
 
     def _is_native(self, x: Tensor, state: Tensor, sentences: int) -> bool:
         width, weight = self.rnn.hidden_size, self.rnn.weight_hh_l0

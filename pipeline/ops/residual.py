@@ -36,14 +36,27 @@ class AddNorm(nn.LayerNorm):
         fits = shape == update.shape and shape[-1:] == gain.shape == bias.shape
         usual = shape and 0 not in shape and 0 <= rate < 1 and self.eps == EPSILON
         if fits and usual and native.handles(x, update, gain, bias):
-            tensors = map(native.floats, (x, update, gain, bias))
-            return _AddNorm.apply(*tensors, _seed() if rate else 0, float(rate))
+            tensors = [native.floats(tensor) for tensor in (x, update, gain, bias)]
+            mask = _seed() if rate else 0, float(rate)
+            if torch.is_grad_enabled():
+                return _AddNorm.apply(*tensors, *mask)
+            return _add_norm(tensors, mask)[:2]  # decoding is spared autograd's bookkeeping
         x = x + F.dropout(update, rate)
         return x, super().forward(x)
 
 
 def _seed() -> int:
     return int(torch.randint(2**32, (), device="cpu"))
+
+
+def _add_norm(tensors: list[Tensor], mask: tuple[int, float]) -> tuple[Tensor, Tensor, Tensor]:
+    """x, update, gain and bias -> the sum, its norm, and each row's moments."""
+    x = tensors[0]
+    width = x.shape[-1]
+    rows = x.numel() // width
+    outputs = torch.empty_like(x), torch.empty_like(x), x.new_empty(rows, 2)
+    native.call("add_norm", *tensors, rows, width, *mask, *outputs)
+    return outputs
 
 
 class _Dropout(torch.autograd.Function):
@@ -66,14 +79,9 @@ class _AddNorm(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, update: Tensor, gain: Tensor, bias: Tensor, seed: int, rate: float
     ) -> tuple[Tensor, Tensor]:
-        width = x.shape[-1]
-        ctx.size = rows, _ = x.numel() // width, width
-        total, normed, moments = torch.empty_like(x), torch.empty_like(x), x.new_empty(rows, 2)
-        native.call(
-            "add_norm", x, update, gain, bias, *ctx.size, seed, rate, total, normed, moments
-        )
-        ctx.save_for_backward(total, gain, moments)
         ctx.mask = seed, rate
+        total, normed, moments = _add_norm([x, update, gain, bias], ctx.mask)
+        ctx.save_for_backward(total, gain, moments)
         return total, normed
 
     @staticmethod
@@ -81,8 +89,9 @@ class _AddNorm(torch.autograd.Function):
         native.refuse_second_derivatives()
         total, gain, moments = ctx.saved_tensors
         dx, dupdate = torch.empty_like(total), torch.empty_like(total)
-        partial = total.new_zeros(_AddNorm.PARTS, 2, ctx.size[1])
-        inputs = dtotal.contiguous(), dnormed.contiguous(), total, gain, moments, *ctx.size
+        rows, width = moments.shape[0], gain.shape[0]
+        partial = total.new_zeros(_AddNorm.PARTS, 2, width)
+        inputs = dtotal.contiguous(), dnormed.contiguous(), total, gain, moments, rows, width
         native.call("add_norm_backward", *inputs, *ctx.mask, dx, dupdate, partial, _AddNorm.PARTS)
         dgain, dbias = partial.sum(0)
         return dx, dupdate, dgain, dbias, None, None

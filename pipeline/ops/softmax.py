@@ -114,15 +114,15 @@ def best_words(
 ) -> tuple[Tensor, Tensor]:
     """Log-probabilities [R, k] and ids [R, k] of each row's likeliest words from `first` on."""
     _check_matrices(hidden, weight)
-    if not (operator.index(first) >= 0 and 0 <= k <= len(weight) - first):
+    if not (operator.index(first) >= 0 and 0 <= k <= weight.shape[0] - first):
         raise ValueError(f"there are no {k} words from {first} on among {len(weight)}")
     if not (k and _is_native(hidden, weight, bias)) or native.tracked(hidden, weight, bias):
         scores, words = linear(hidden, weight, bias).float().log_softmax(1)[:, first:].topk(k)
         return scores, words + first
-    scores, words = (
-        hidden.new_empty(len(hidden), k, dtype=t) for t in (torch.float32, torch.int64)
-    )
-    for rows in _chunks(len(hidden), len(weight)):
+    shape = hidden.shape[0], k
+    scores = hidden.new_empty(shape, dtype=torch.float32)
+    words = hidden.new_empty(shape, dtype=torch.int64)
+    for rows in _chunks(hidden.shape[0], weight.shape[0]):
         logits = native.floats(linear(hidden[rows], weight, bias))
         native.call("best_words", logits, *logits.shape, first, k, scores[rows], words[rows])
     return scores, words
