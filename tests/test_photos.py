@@ -75,13 +75,8 @@ def write_tiff(path, values, deflate=False):
     """Pillow writes neither 16-bit colour nor unsigned 32-bit values."""
     height, width, channels = np.atleast_3d(values).shape
     data = zlib.compress(values.tobytes()) if deflate else values.tobytes()
-    tags = {
-        256: width,
-        257: height,
-        258: 8 * values.itemsize,
-        259: 8 if deflate else 1,
-        262: 1 + (channels > 1),
-    }
+    tags = {256: width, 257: height, 258: 8 * values.itemsize}
+    tags |= {259: 8 if deflate else 1, 262: 1 + (channels > 1)}
     tags |= {273: 8, 277: channels, 278: height, 279: len(data)}
     tags[339] = {"u": 1, "i": 2, "f": 3}[values.dtype.kind]
     entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())

@@ -93,7 +93,7 @@ def load_siglip(weights: str) -> Encoder:
     network: Any
     with loading(weights), seeded():
         if weights == "random":
-            small = {"hidden_size": 48, "intermediate_size": 96, "num_hidden_layers": 2}
+            small: Any = {"hidden_size": 48, "intermediate_size": 96, "num_hidden_layers": 2}
             network = transformers.SiglipVisionModel(transformers.SiglipVisionConfig(**small))
             processor = transformers.SiglipImageProcessor()
         else:
