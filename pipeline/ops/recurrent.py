@@ -57,7 +57,7 @@ class Recurrent(nn.Module):
         return rnn.weight_ih_l0, rnn.weight_hh_l0, rnn.bias_ih_l0, rnn.bias_hh_l0
 
     def _is_native(self, x: Tensor, state: Tensor, sentences: int) -> bool:
-        width, weight = self.rnn.hidden_size, self.rnn.weight_hh_l0
+        width, weight = self.rnn.hidden_size, self._weights()[1]
         fits = state.shape == (2, sentences, width) and weight.shape == (4 * width, width)
         return fits and native.handles(x, state, weight)
 
