@@ -1,35 +1,36 @@
 """Raw sentences in, readable sentences out, with nothing but a model's folder."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
-from unicodedata import normalize
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import torch
 
+from .config.registry import DESCRIBERS
 from .config.types import PRECISIONS
-from .data.pairs import NO_IMAGE, Pairs
-from .decoding.search import rescore, search
+from .data.pairs import Pairs
+from .decoding.pictures import Images, Pictures
+from .decoding.search import rescore
+from .decoding.sentences import SentenceSearch
+from .decoding.stand_ins import StandIns
 from .models.ensemble import load_models
 from .models.folder import TrainedModel
-from .models.latent import LatentSystem
+from .ops import native
 from .ops.precision import choose_device, computing_in
 from .support.errors import InputError, suggestion
-from .text.bpe import join_pieces
+from .support.progress import meter
+from .text.characters import visible
 from .text.limits import require_short
-from .text.readable import detokenize
+from .text.swaps import Source
 from .text.tokenize import Tokenizer
-from .text.truecase import Truecaser
-
-if TYPE_CHECKING:
-    from .vision.extract import Extractor
 
 AnyPath: TypeAlias = str | PathLike[str]
-# For each sentence a photo's path, or None; or else a matrix with a row of features for each.
-Images: TypeAlias = Sequence[AnyPath | None] | np.ndarray | None
 
 
 class Translation(NamedTuple):
@@ -38,6 +39,8 @@ class Translation(NamedTuple):
 
 
 class Translator:
+    """Can be pickled, and shared between threads."""
+
     def __init__(self, model: TrainedModel, device: torch.device, precision: str = "fp32") -> None:
         if precision not in PRECISIONS:
             raise InputError(
@@ -45,6 +48,14 @@ class Translator:
             )
         self.model, self.device, self.precision = model, device, precision
         model.system.to(device)
+        if device.type == "cpu":
+            native.library()  # compiled now, and not by several threads at once
+        self._source, self._target = (
+            Tokenizer(language, model.run.tokenizer)
+            for language in (model.run.source, model.run.target)
+        )
+        self._pictures, self._stand_ins = Pictures(model, device), StandIns(model, device)
+        self._translates = model.run.system not in DESCRIBERS
 
     @classmethod
     def load(
@@ -54,16 +65,24 @@ class Translator:
         folders = [path] if isinstance(path, str | PathLike) else path
         return cls(load_models(list(map(Path, folders))), choose_device(device), precision)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (replace(self.model), self.device, self.precision)  # without its caches
+
     def translate(
         self,
-        sentences: Sequence[str],
+        sentences: Iterable[str],
         images: Images = None,
         *,
         beam: int = 5,
         length_penalty: float = 1.0,
         sample_seed: int | None = None,
+        carry: bool = True,
     ) -> list[str]:
-        """One translation for each sentence. With `sample_seed`, z is drawn rather than its mean."""
+        """One translation for each sentence.
+
+        With `sample_seed`, z is drawn rather than its mean. With `carry`, numbers, addresses,
+        names and emoji come out as they were typed.
+        """
         found = self.nbest(
             sentences,
             images,
@@ -71,111 +90,122 @@ class Translator:
             beam=beam,
             length_penalty=length_penalty,
             sample_seed=sample_seed,
+            carry=carry,
         )
         return [translations[0].text for translations in found]
 
     def nbest(
         self,
-        sentences: Sequence[str],
+        sentences: Iterable[str],
         images: Images = None,
         *,
         n: int = 5,
         beam: int = 5,
         length_penalty: float = 1.0,
         sample_seed: int | None = None,
+        carry: bool = True,
+        first_line: int = 1,
+        advance: Callable[[int], None] | None = None,
     ) -> list[list[Translation]]:
-        """Up to `n` translations of each sentence, best first. An empty sentence has one, empty."""
-        run, sample = self.model.run, sample_seed is not None
+        """Up to `n` translations of each sentence, best first. An empty sentence has one, empty.
+
+        For input that comes in parts, `first_line` numbers the sentences, which decides their z,
+        and `advance` is told of finished ones in place of a progress bar.
+        """
+        system, stand_ins = self.model.system, self._stand_ins
         if not (1 <= n <= 100 and 1 <= beam <= 100):
             raise InputError("the beam and the number of translations must be from 1 to 100")
-        if sample and not any(isinstance(m, LatentSystem) for m in self.model.system.members):
-            raise InputError(f"{run.system} has no z to sample")
-        sources = _tokenise(sentences, run.source, "the input")
-        pairs = self._pairs(sources, None, images)
-        gpus = [self.device] if self.device.type == "cuda" else []
-        with torch.random.fork_rng(gpus), computing_in(self.precision, self.device):
-            torch.manual_seed(sample_seed or 0)
-            found = search(
-                self.model.system,
-                pairs,
-                max(beam, n),
-                length_penalty,
-                sample=sample,
-                description="translating",
-            )
-        truecase, decode = Truecaser(self.model.truecase), self.model.vocabulary.decode
-        results = []
-        for source, hypotheses in zip(sources, found, strict=True):
-            texts = detokenize((join_pieces(decode(h.ids)) for h in hypotheses[:n]), run.target)
-            ranked = [
-                Translation(truecase(text), h.score)
-                for text, h in zip(texts, hypotheses, strict=False)
-            ]
-            results.append(ranked if source or run.system == "mlm" else [Translation("", 0.0)])
-        return results
+        if sample_seed is not None and not any(member.has_z for member in system.members):
+            raise InputError(f"{self.model.run.system} has no z to sample")
+        lines = _lines(sentences, "the input")
+        matrix, image_rows, grid = self._pictures(images, len(lines))
+        tries = [(i, source) for i, line in enumerate(lines) for source in self._ways(line, carry)]
+        owners, left = np.array([i for i, _ in tries], np.int64), Counter(i for i, _ in tries)
+        encoded = self.model.encode_sources(self._source(source.text) for _, source in tries)
+        pairs = Pairs(encoded, None, self.device, matrix, image_rows[owners], grid)
+        required = [stand_ins.required(source) for _, source in tries]
+        search = SentenceSearch(system, max(beam, n), length_penalty, sample_seed, stand_ins.digits)
+
+        found: list[list[Translation]] = [[] for _ in lines]
+        shown = nullcontext(advance) if advance else meter("translating", len(lines))
+        with shown as advance, computing_in(self.precision, self.device):
+            for row, hypotheses in search(pairs, owners + first_line, required):
+                i, source = tries[row]
+                found[i] += (
+                    Translation(stand_ins.restore(source, ids), score)
+                    for ids, score in hypotheses[:n]
+                )
+                left[i] -= 1
+                advance(not left[i])
+            advance(len(lines) - len(left))
+        return [_best(each, n) or [Translation(lines[i], 0.0)] for i, each in enumerate(found)]
 
     def score(
-        self, sentences: Sequence[str], translations: Sequence[str], images: Images = None
+        self,
+        sentences: Iterable[str],
+        translations: Iterable[str],
+        images: Images = None,
+        *,
+        carry: bool = True,
     ) -> list[float]:
         """The natural logarithm of each translation's probability, given its sentence."""
-        if len(sentences) != len(translations):
-            raise InputError(
-                f"there are {len(sentences)} sentences, but {len(translations)} translations"
-            )
-        sources = _tokenise(sentences, self.model.run.source, "the input")
-        targets = _tokenise(translations, self.model.run.target, "the translations")
+        return [total for total, _ in self._rescore(sentences, translations, images, carry)]
+
+    def perplexity(
+        self, sentences: Iterable[str], translations: Iterable[str], images: Images = None
+    ) -> list[float]:
+        """Of each translation, for each of its tokens and its end. Nothing is carried over."""
+        scored = self._rescore(sentences, translations, images, carry=False)
+        return [math.exp(min(-total / length, 700)) for total, length in scored]
+
+    def _ways(self, line: str, carry: bool) -> list[Source]:
+        """To show the model a line. There is none if it has no word to translate."""
+        if not (carry and self._translates):
+            return [Source(line)] if line or self.model.run.system == "mlm" else []
+        ways = self._stand_ins.hide(line)
+        return ways if ways[0].has_words() else []
+
+    def _rescore(
+        self, sentences: Iterable[str], translations: Iterable[str], images: Images, carry: bool
+    ) -> list[tuple[float, int]]:
+        """Log-probabilities and lengths. Equal pairs are scored once, so that they tie exactly."""
+        lines, given = _lines(sentences, "the input"), _lines(translations, "the translations")
+        if len(lines) != len(given):
+            raise InputError(f"there are {len(lines)} sentences, but {len(given)} translations")
+        matrix, image_rows, grid = self._pictures(images, len(lines))
+
+        def encode(source: Source, translation: str, image: int) -> tuple[Any, ...]:
+            (ids,) = self.model.encode_sources([self._source(source.text)])
+            (target,) = self.model.encode_targets([self._target(source.hidden_in(translation))])
+            return tuple(ids), tuple(target), image
+
+        hide = self._stand_ins.hide if carry and self._translates else lambda x, _: [Source(x)]
+        tries = [
+            [encode(source, translation, image) for source in hide(line, translation)]
+            for line, translation, image in zip(lines, given, image_rows.tolist(), strict=True)
+        ]
+        cases = list(dict.fromkeys(case for each in tries for case in each))
+        sources, targets, rows = ([case[i] for case in cases] for i in range(3))
+        pairs = Pairs(sources, targets, self.device, matrix, np.array(rows, np.int64), grid)
         with computing_in(self.precision, self.device):
-            return rescore(self.model.system, self._pairs(sources, targets, images))
-
-    def _pairs(self, sources: list[str], targets: list[str] | None, images: Images) -> Pairs:
-        encoded = None if targets is None else self.model.encode_targets(targets)
-        return Pairs(
-            self.model.encode_sources(sources),
-            encoded,
-            self.device,
-            *self._features(images, len(sources)),
-        )
-
-    def _features(self, images: Images, count: int) -> tuple[np.ndarray, np.ndarray]:
-        size = self.model.features.get("size", 0)
-        matrix, rows = np.zeros((0, size), np.float16), np.full(count, NO_IMAGE)
-        if images is None:
-            return matrix, rows
-        if not self.model.system.needs_image_at_test:
-            raise InputError(
-                f"{self.model.run.system} does not look at images when it translates; leave them out"
-            )
-        if len(images) != count:
-            raise InputError(f"there are {count} sentences, but {len(images)} images")
-        if isinstance(images, np.ndarray):
-            if images.shape != (count, size) or not np.isfinite(images).all():
-                raise InputError(f"the features must be finite, with the shape ({count}, {size})")
-            return images.astype(np.float16), np.arange(count)
-        photos = {Path(image): None for image in images if image}
-        index = {photo: row for row, photo in enumerate(photos)}
-        rows = np.array([index[Path(image)] if image else NO_IMAGE for image in images], np.int64)
-        return self._extractor(list(photos)) if photos else matrix, rows
-
-    @cached_property
-    def _extractor(self) -> "Extractor":
-        from .vision.extract import Extractor  # torchvision takes a second to load
-
-        origin = self.model.features
-        if "weights_sha256" not in origin:
-            raise InputError(
-                "this model was trained on ready-made features; give it those, not photos"
-            )
-        extractor = Extractor(origin["extractor"], origin["weights"], self.device, "fp32")
-        if extractor.origin["weights_sha256"] != origin["weights_sha256"]:
-            raise InputError(
-                f"{origin['weights']} now holds other weights than this model was trained with"
-            )
-        return extractor
+            totals = dict(zip(cases, rescore(self.model.system, pairs), strict=True))
+        return [max((totals[case], len(case[1])) for case in each) for each in tries]
 
 
-def _tokenise(sentences: Sequence[str], language: str, name: str) -> list[str]:
+def _lines(sentences: Iterable[str], name: str) -> list[str]:
     if isinstance(sentences, str):
         raise InputError("give a list of sentences, not one string")
-    require_short(sentences, name)
-    tokenizer = Tokenizer(language)
-    return [tokenizer(" ".join(normalize("NFC", sentence).split())) for sentence in sentences]
+    lines = list(sentences)
+    for number, line in enumerate(lines, 1):
+        if not isinstance(line, str):
+            raise InputError(f"{name}, line {number}: is {type(line).__name__}, not text")
+    require_short(lines, name)
+    return list(map(visible, lines))
+
+
+def _best(translations: list[Translation], n: int) -> list[Translation]:
+    """Those that read alike count once, and an empty one not at all."""
+    distinct: dict[str, Translation] = {}
+    for translation in sorted(translations, key=lambda translation: -translation.score):
+        distinct.setdefault(translation.text, translation)
+    return [translation for text, translation in distinct.items() if text][:n]

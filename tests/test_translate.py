@@ -1,15 +1,19 @@
 """Using a trained model, and opening what earlier releases stored."""
 
 import json
+import pickle
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import numpy as np
 import pytest
+import torch
 
 from pipeline import InputError, Translator
 from pipeline.config.registry import SYSTEMS
+from pipeline.decoding import sentences
 from pipeline.vision.store import FeatureFile
 
 from .helpers import ROOT, shell, vmmt
@@ -74,6 +78,56 @@ def test_nbest_scores_agree_with_scoring_given_pairs(tmp_path, translator):
 def test_sampling_z_is_seeded(translator):
     mean, one, again, two = (translator.nbest([LONG], sample_seed=seed) for seed in (None, 1, 1, 2))
     assert mean != one == again != two
+
+
+def test_threads_share_a_translator_and_leave_the_global_generator_alone(translator):
+    def sample(seed):
+        return translator.nbest([LONG, SENTENCE], sample_seed=seed)
+
+    state = torch.get_rng_state()
+    alone = list(map(sample, range(4)))
+    assert torch.equal(torch.get_rng_state(), state)
+    with ThreadPoolExecutor(4) as pool:
+        together = pool.map(sample, range(4))
+        for _ in range(2000):
+            torch.randn(8)
+    assert list(together) == alone
+
+
+def test_a_used_translator_can_be_pickled(translator):
+    expected = translator.nbest([LONG], sample_seed=1)
+    assert pickle.loads(pickle.dumps(translator)).nbest([LONG], sample_seed=1) == expected
+
+
+@pytest.mark.parametrize("kind", [iter, tuple, np.array])
+def test_any_iterable_is_as_good_as_a_list(translator, kind):
+    assert translator.translate(kind([SENTENCE, ""])) == [TRANSLATION, ""]
+    assert translator.score(kind([SENTENCE]), kind([TRANSLATION])) == translator.score(
+        [SENTENCE], [TRANSLATION]
+    )
+
+
+def test_a_missing_value_is_refused_by_its_line(translator):
+    with pytest.raises(InputError, match="the input, line 2: is float, not text"):
+        translator.translate([SENTENCE, float("nan")])
+
+
+@pytest.mark.parametrize("invisible", "\xad\u200b\u200d\u2060\ufeff\u202a")
+def test_invisible_characters_change_nothing(translator, invisible):
+    lines = [SENTENCE.replace("woman", f"wo{invisible}man"), invisible]
+    assert translator.translate(lines) == [TRANSLATION, ""]
+
+
+def test_a_wide_beam_takes_fewer_sentences_at_a_time(translator, monkeypatch):
+    search, sizes = sentences.plain_search, []
+
+    def counting(next_word, limits, beam):
+        sizes.append(len(limits))
+        return search(next_word, limits, 1)
+
+    monkeypatch.setattr(sentences, "plain_search", counting)
+    translator.translate([SENTENCE] * 20 + [" ".join([SENTENCE] * 15)] * 4, beam=100)
+    assert (sizes[:2], max(sizes[2:])) == ([10, 10], 2)
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
@@ -154,12 +208,12 @@ def test_a_damaged_model_is_refused_by_name(tmp_path, name):
 
 def test_newer_formats_are_refused_by_name(tmp_path):
     path = shutil.copytree(MODEL, tmp_path / "model") / "model.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
-    with pytest.raises(InputError, match=r"model.json has format 2"):
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
+    with pytest.raises(InputError, match=r"model.json has format 99"):
         Translator.load(path.parent)
     with h5py.File(shutil.copy(STORED / "features.h5", tmp_path), "r+") as file:
-        file.attrs["format"] = 2
-    with pytest.raises(InputError, match=r"features.h5 has format 2"):
+        file.attrs["format"] = 99
+    with pytest.raises(InputError, match=r"features.h5 has format 99"):
         FeatureFile.load(tmp_path / "features.h5")
 
 

@@ -1,0 +1,104 @@
+"""Words that one model copies well, to stand in for what is carried over into its translations."""
+
+import re
+from collections.abc import Sequence
+
+import torch
+
+from ..data.pairs import Pairs
+from ..models.folder import TrainedModel
+from ..text.bpe import join_pieces
+from ..text.carried import Finder, Item
+from ..text.readable import readable
+from ..text.swaps import Source, alone, set_apart
+from ..text.tokenize import Tokenizer
+from ..text.vocabulary import BYTES, EOS, SPACE, UNK
+from .pictures import Pictures
+from .search import rescore
+
+# Many languages spell these alike. A model uses those that it reads and writes as one token.
+NUMBERS = [str(number) for number in range(2, 13)]
+NAMES = [
+    *("Tom", "John", "Maria", "Anna", "David", "Peter", "Obama", "Elmo", "London", "Paris"),
+    *("Berlin", "Chicago", "Boston", "Miami", "Seattle", "Texas", "China", "Japan"),
+]
+TRIES = 3  # choices of stand-ins for a sentence; the best translation of any is kept
+MOST = 6  # stand-ins in a sentence: each adds a beam to its search
+
+
+class StandIns:
+    def __init__(self, model: TrainedModel, device: torch.device) -> None:
+        self.model, run, vocabulary = model, model.run, model.vocabulary
+        self.tokenize = Tokenizer(run.source, run.tokenizer)
+        spelt = "".join(set(vocabulary.tokens[EOS + 1 :]) - set(BYTES))
+        self.find = Finder(run.source, frozenset(spelt.lower()), self._count_pieces)
+        outputs = vocabulary.tokens[: vocabulary.outputs]
+        self.digits = [i for i, t in enumerate(outputs) if t not in BYTES and re.search(r"\d", t)]
+        self.ids = {word: ids for word in ("1", *NUMBERS, *NAMES) if (ids := self._spellings(word))}
+        self.numbers, self.names = (self._best_first(words, device) for words in (NUMBERS, NAMES))
+
+    def hide(self, line: str, translation: str | None = None) -> list[Source]:
+        """The ways to show the model a line. Given a translation, only what both have is hidden."""
+        items = self.find(line)
+        if translation is not None:
+            items = [item for item in items if alone(item.text).search(translation)]
+        if not items:
+            return [Source(line)]
+        choices = (self._choose(line, items, turn) for turn in range(TRIES))
+        return list(dict.fromkeys(Source.hiding(line, items, choice) for choice in choices))
+
+    def required(self, source: Source) -> list[list[int]]:
+        """For each stand-in, the ids that spell it."""
+        return [self.ids[swap.stand_in] for swap in source.swaps]
+
+    def restore(self, source: Source, ids: Sequence[int]) -> str:
+        """The readable translation that these ids stand for."""
+        model, run = self.model, self.model.run
+        marks = {i: swap.mark for swap in source.swaps for i in self.ids[swap.stand_in]}
+        pieces = [
+            re.sub(r"\w+", marks[i], piece) if i in marks else piece
+            for i, piece in zip(ids, model.vocabulary.decode(ids).split(), strict=False)
+        ]
+        line = join_pieces(" ".join(pieces), run.tokenizer)
+        line = set_apart(line) if marks else line
+        (text,) = readable([line], run.target, run.tokenizer, model.truecase)
+        return source.restored_in(text) if source.swaps or source.loose else text
+
+    def _choose(self, line: str, items: list[Item], turn: int) -> dict[Item, str]:
+        """A small number may stand for itself, and 1 must, since the others make plurals."""
+        taken, chosen = set(re.findall(r"\w+", line.title())), dict[Item, str]()
+        for item in [item for item in items if item.kind != "sign"][:MOST]:
+            free = [word for word in self.names if word not in taken and item.kind == "name"]
+            free = free or [word for word in self.numbers if word not in taken]
+            if item.text in self.ids and item.text not in chosen.values():
+                free = [item.text] if item.text == "1" else [item.text, *free]
+            if free:
+                chosen[item] = free[turn % len(free)]
+                taken.add(chosen[item])
+        return chosen
+
+    def _best_first(self, words: list[str], device: torch.device) -> list[str]:
+        """By how surely the model copies a sentence of that one word."""
+        model, words = self.model, [word for word in words if word in self.ids]
+        lines = [self.tokenize(f"{word}.") for word in words]
+        no_images = Pictures(model, device)(None, len(lines))
+        pairs = Pairs(model.encode_sources(lines), model.encode_targets(lines), device, *no_images)
+        scores = dict(zip(words, rescore(model.system, pairs), strict=True))
+        return sorted(words, key=lambda word: -scores[word])
+
+    def _spellings(self, word: str) -> list[int]:
+        """The word's own id and, for a number, its id before a hyphen or after no space."""
+        vocabulary, moses = self.model.vocabulary, self.model.run.tokenizer == "moses"
+        forms = [word.lower() if moses else SPACE + word]
+        if word.isdigit():
+            forms.append(f"{word}@@" if moses else word)
+        ids = [vocabulary.ids.get(form, vocabulary.outputs) for form in forms]
+        ids = [i for i in ids if i < vocabulary.outputs]
+        return ids if self._encode(word)[-2] in ids else []
+
+    def _count_pieces(self, word: str) -> int:
+        spellings = map(self._encode, {word, word.lower()})
+        return min(len(word) if UNK in ids else len(ids) - 1 for ids in spellings)
+
+    def _encode(self, text: str) -> list[int]:
+        return self.model.encode_sources([self.tokenize(text)])[0]
