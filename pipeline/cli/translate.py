@@ -2,19 +2,27 @@
 
 import os
 import sys
+from collections.abc import Callable
+from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from ..support.errors import InputError
-from ..support.files import decode, read_lines, require_aligned, split_lines
+from ..support.files import read_lines
+from ..support.progress import meter
 from ..text.limits import require_short
+from .contrast import contrast
+from .stream import Chunk, Partner, filled, opened, read_checked
 
 if TYPE_CHECKING:
-    from ..translator import Images
+    from ..translator import Translator
 
 WORTH_COMPILING = 200  # sentences
+CHUNK = 2**17  # bytes: about 2,000 captions, which sort into full batches
+CHUNK_WITH_IMAGES = 2**15  # a photo's patches can take 300 KB
 
 
 def translate(
@@ -27,7 +35,10 @@ def translate(
     ] = None,
     images: Annotated[
         Path | None,
-        Option(help="A photo's path on each line (empty for none), or a .npy file of features."),
+        Option(
+            help="One photo; a list with a photo's path on each line (empty for none); "
+            "or a .npy file of features."
+        ),
     ] = None,
     beam: Annotated[int, Option(min=1, max=100)] = 5,
     length_penalty: Annotated[float, Option(min=0, max=10)] = 1.0,
@@ -41,64 +52,71 @@ def translate(
         Path | None,
         Option(help="Print the log-probability of each line of this file as a translation."),
     ] = None,
+    carry: Annotated[
+        bool, Option(help="Keep numbers, addresses, names and emoji as they were typed.")
+    ] = True,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     precision: Annotated[
         str, Option(help="fp32; or auto, bf16 or int16, which can flip a near tie.")
     ] = "fp32",
 ) -> None:
     """Translate raw sentences: one line out for each line in."""
-    name = input or "standard input"
-    sentences = (
-        read_lines(input) if input else split_lines(decode(sys.stdin.buffer.read(), name), name)
-    )
-    require_short(sentences, name)
-    pictures = _read_images(images) if images else None
-    if pictures is not None:
-        require_aligned({name: sentences, images: pictures})
-    if score:
-        if nbest or sample:
-            raise InputError("--score cannot be combined with --nbest or --sample")
-        require_short(given := read_lines(score), score)
-        require_aligned({name: sentences, score: given})
+    from .images import GivenImages
 
+    if score and (nbest or sample):
+        raise InputError("--score cannot be combined with --nbest or --sample")
+    pictures = GivenImages(images)
+    partners, given = pictures.partners, []
+    if score:
+        require_short(given := read_lines(score), score)
+        del given[filled(given) :]
+        partners = [*partners, Partner(score, len(given), len(given), of_text=True)]
+
+    def write_scores(chunk: Chunk, advance: Callable[[int], None]) -> None:
+        translations = given[chunk.start : chunk.end]
+        sentences = chunk.lines[: len(translations)]
+        shown = pictures.take(chunk.start, len(sentences), translator.model.features)
+        for value in translator.score(sentences, translations, shown, carry=carry):
+            print(f"{value:.4f}")
+        advance(len(chunk.lines))
+
+    def write_translations(chunk: Chunk, advance: Callable[[int], None]) -> None:
+        found = translator.nbest(
+            chunk.lines,
+            pictures.take(chunk.start, len(chunk.lines), translator.model.features),
+            n=nbest or 1,
+            beam=beam,
+            length_penalty=length_penalty,
+            sample_seed=seed if sample else None,
+            carry=carry,
+            first_line=chunk.start + 1,
+            advance=advance,
+        )
+        for number, translations in enumerate(found, chunk.start + 1):
+            for text, value in translations:
+                print(f"{number}\t{value:.4f}\t{text}" if nbest else text)
+
+    with opened(input) as file:
+        size = CHUNK_WITH_IMAGES if images else CHUNK
+        chunks, total = read_checked(file, input or "standard input", partners, size)
+        first = next(chunks)  # a bad one is refused before torch loads
+        translator = _load(model, device, precision, total or len(first.lines))
+        if images is None and translator.model.system.needs_image_at_test:
+            print("note: this model looks at images, and --images is not given", file=sys.stderr)
+        watched = sys.stdout.isatty() or file.isatty()  # a bar would get between the lines
+        with nullcontext(lambda _: None) if watched else meter("lines", total) as advance:
+            for chunk in chain([first], chunks):
+                (write_scores if score else write_translations)(chunk, advance)
+                sys.stdout.flush()
+
+
+def _load(folders: list[Path], device: str, precision: str, sentences: int) -> "Translator":
     from ..ops import native
     from ..translator import Translator
 
-    if len(sentences) < WORTH_COMPILING and precision == "fp32" and not native.recipe()[1].exists():
+    if sentences < WORTH_COMPILING and precision == "fp32" and not native.recipe()[1].exists():
         os.environ["VMMT_KERNELS"] = "0"
-    translator = Translator.load(model, device, precision)
-    if pictures is None and translator.model.system.needs_image_at_test:
-        print("note: this model looks at images, and --images is not given", file=sys.stderr)
-    if score:
-        for value in translator.score(sentences, given, pictures):
-            print(f"{value:.4f}")
-        return
-    found = translator.nbest(
-        sentences,
-        pictures,
-        n=nbest or 1,
-        beam=beam,
-        length_penalty=length_penalty,
-        sample_seed=seed if sample else None,
-    )
-    for number, translations in enumerate(found, 1):
-        for text, value in translations:
-            print(f"{number}\t{value:.4f}\t{text}" if nbest else text)
+    return Translator.load(folders, device, precision)
 
 
-def _read_images(path: Path) -> "Images":
-    from ..corpora.aligned import image_name
-    from ..vision.ready_made import read_matrix
-
-    if path.suffix == ".npy":
-        return read_matrix(path)
-    photos = [path.parent / image_name(line) if line else None for line in read_lines(path)]
-    for number, photo in enumerate(photos, 1):
-        if photo and not photo.is_file():
-            raise InputError(
-                f"{path}, line {number}: there is no {photo}; paths start from the list's folder"
-            )
-    return photos
-
-
-COMMANDS = [translate]
+COMMANDS = [translate, contrast]
