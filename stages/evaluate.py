@@ -19,7 +19,8 @@ def main() -> None:
     params = load_params()
     outputs, scorer = Outputs(params, LAYOUT), scorer_for(params)
     seeds = max(len(system.folders) for system in outputs.systems)
-    note, signatures, splits, results = coverage_note(seeds), {}, {}, {}
+    note, splits, results = coverage_note(seeds), {}, {}
+    signatures: dict[str, str] = {}
     for system in outputs.systems:
         if system.kind == "outside":
             print(f"{system.name}, from outside:", ", ".join(f.name for f in system.folders))

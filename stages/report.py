@@ -1,17 +1,21 @@
 """Write the results as one HTML page."""
 
+from pathlib import Path
+
 from pipeline.config.params import load_params
-from pipeline.evaluation.outputs import Outputs
 from pipeline.report.page import render
-from pipeline.support.files import write_text
+from pipeline.support.files import read_json, write_text
 
 from . import paths, run_stage
 from .evaluate import LAYOUT
 
+DEFAULTS = Path("presets/defaults.yaml")
+
 
 def main() -> None:
-    params = load_params()
-    write_text(paths.REPORT / "index.html", render(params, Outputs(params, LAYOUT)))
+    details = read_json(paths.EVALUATION / "details.json")
+    page = render(load_params(), load_params(DEFAULTS).model_dump(), LAYOUT, details, paths.REPORT)
+    write_text(paths.REPORT / "index.html", page)
     print(f"open {paths.REPORT / 'index.html'}")
 
 

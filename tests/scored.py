@@ -1,6 +1,7 @@
 """A workspace as the translate stage leaves it, made up in a moment instead of trained."""
 
 import random
+import shutil
 
 from PIL import Image
 
@@ -38,6 +39,7 @@ def spoilt(lines, rate, seed):
 
 def write_corpus(folder, *arguments, size=120, photographed=40):
     write_text(folder / "params.yaml", compose(ROOT, arguments))
+    shutil.copytree(ROOT / "presets", folder / "presets")
     params, photos = load_params(folder / "params.yaml"), folder / "data/corpus/photos"
     photos.mkdir(parents=True)
     for i in range(photographed):

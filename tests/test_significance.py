@@ -18,7 +18,9 @@ from pipeline.evaluation.significance import (
     significant,
 )
 from pipeline.evaluation.text import Text
+from pipeline.support.files import read_json, read_lines
 
+from .helpers import ROOT, SHARED, needs_shared
 from .scored import sentences, spoilt
 
 REFERENCES = sentences(150)
@@ -87,3 +89,16 @@ def test_holm_multiplies_by_rank_and_keeps_the_order():
 def test_an_interval_around_zero_is_never_called_significant():
     assert significant({"p_value": 0.04, "low": 0.1, "high": 2})
     assert not significant({"p_value": 0.04, "low": -0.1, "high": 2})
+
+
+@needs_shared
+def test_the_committed_translations_give_the_committed_p_value():
+    folder, split = ROOT / "benchmarks/results/controls", "test_2016_flickr"
+    references = read_lines(SHARED / f"multi30k/data/task1/tok/{split}.lc.norm.tok.de")
+    (measure,) = Scorer(["bleu"], "de").measures([Text(references, references)])
+    runs = (folder.glob(f"translations/{system}-*/{split}.txt") for system in ("vmmt_c", "nmt"))
+    ours, theirs = (
+        resample([measure.counter(read_lines(f)) for f in files], measure.formula) for files in runs
+    )
+    committed = read_json(folder / f"metrics/{split}/vmmt_c.json")["p_value"]
+    assert round(compare(ours, theirs)["p_value"], 3) == committed

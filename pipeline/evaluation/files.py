@@ -98,7 +98,7 @@ class ScoredFiles:
         scores = {name: own for name, own in scores.items() if own[0].observed[0] >= 0}
         result: dict[str, Any] = {n: round(float(s[0].observed[0]), 2) for n, s in scores.items()}
         if len(outputs) > 1 and (main := main_score(list(scores))):
-            tests = {name: _rounded(compare(*own)) for name, own in scores.items()}
+            tests = {name: _rounded(compare(own[0], own[1])) for name, own in scores.items()}
             result |= {key: tests[main][key] for key in ("difference", "p_value")} | {
                 "tests": tests
             }

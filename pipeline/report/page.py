@@ -1,56 +1,35 @@
 """Builds the report: one HTML page that needs no other file."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from matplotlib.figure import Figure
 
 from ..config.schema import Params
-from ..corpora.split import Split, part_of
 from ..evaluation.curves import joined_curves
-from ..evaluation.outputs import Outputs
-from ..support import paths
+from ..evaluation.layout import Layout
+from ..evaluation.outputs import Outputs, System
 from ..support.files import read_json, read_lines
-from ..vision.photos import find_photos
-from ..vision.store import FeatureFile
-from . import summary
-from .figures import curve_figures, thumbnail, tsne_figure
-from .published import SOURCES
-from .sentences import sentences, topics
+from . import provenance, summary
+from .figures import curve_figures, svg, topics, tsne_figure
+from .findings import findings
+from .pictures import looks
+from .sentences import MOST_LINES, browser_data
 
 
-def render(params: Params, outputs: Outputs) -> str:
-    corpus, details = params.corpus, read_json(paths.EVALUATION / "details.json")
-    results = details["results"]
-    folders = {
-        system: paths.TRANSLATIONS / params.runs(system)[0]
-        for system in (*params.translators, *params.describe.variants)
-    }
-    splits = {
-        name: Split.read(paths.TOKENS / part_of(name), name, corpus.languages)
-        for name in ("val", *corpus.tests)
-    }
-    browser = {
-        name: sentences(
-            splits[name],
-            {system: read_lines(folder / f"{name}.txt") for system, folder in folders.items()},
-        )
-        for name in corpus.tests or ["val"]
-    }
-    photos = find_photos(
-        paths.PHOTOS if corpus.name == "sample" else Path(corpus.images),
-        (sentence.image for shown in browser.values() for sentence in shown),
-    )
-    coverage = {
-        split: counts
-        for part in ("training", "tests")
-        for split, counts in FeatureFile.load(paths.FEATURES / f"{part}.h5").coverage.items()
-    }
-    maps = {
-        f"{system}: {'z' if system in params.systems else 'state after step 0'}": figure
-        for system, folder in folders.items()
-        if (figure := _vector_map(folder, splits["val"].source))
-    }
+def render(
+    params: Params, defaults: dict[str, Any], layout: Layout, details: dict[str, Any], home: Path
+) -> str:
+    """`details` are the evaluate stage's, and `home` is the folder that the page will lie in."""
+    outputs, names = Outputs(params, layout), [*params.corpus.tests, "val"]
+    splits = [summary.SplitSummary(params, details, name) for name in names]
+    inventories = layout.images("train"), *map(layout.images, params.corpus.tests[:1])
+    coverage = {split: part.has_image(split) for part in inventories for split in part.lists}
+    labels = {name: how["label"] for name, how in summary.declared_diagnostics(outputs).items()}
+    curves = curve_figures(joined_curves(outputs), labels)
+    found = layout.corpus / "found.json"
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -60,22 +39,38 @@ def render(params: Params, outputs: Outputs) -> str:
     )
     return environment.get_template("page.html").render(
         params=params,
-        details=details,
-        scores=summary.score_tables(params, results),
-        conditions=summary.condition_table(results),
-        diagnostics=summary.diagnostics_table(results),
-        data=summary.data_table(coverage, read_json(paths.TOKENS / "filtered.json")),
-        published=SOURCES if summary.has_published(params) else "",
-        curves=curve_figures({c.run: c.rows for c in joined_curves(outputs)}),
-        maps=maps,
-        browser=browser,
-        thumbnails={name: thumbnail(path) for name, path in photos.items()},
+        findings=findings(splits, outputs.systems, coverage["train"]),
+        warnings=read_json(found)["warnings"] if found.exists() else [],
+        splits=splits,
+        looks={
+            f"{system.name} on {name}": sentences
+            for system in outputs.systems
+            for name in names[:1]
+            if (sentences := looks(outputs, system, name))
+        },
+        curves={title: svg(figure) for title, figure in curves.items()},
+        diagnostics=summary.diagnostics_table(outputs, details["results"]["val"]),
+        maps={
+            f"{system.name}: {'state after step 0' if system.kind == 'describer' else 'z'}": svg(
+                one
+            )
+            for system in outputs.systems
+            if (one := _vector_map(outputs, system))
+        },
+        code=provenance.code(),
+        systems={system.name: provenance.description(system, params) for system in outputs.systems},
+        settings=provenance.settings(params, defaults),
+        data=summary.data_table(coverage, read_json(layout.tokens / "filtered.json")),
+        browser=browser_data(outputs, names, params.evaluate.baseline, home),
+        most_lines=MOST_LINES,
     )
 
 
-def _vector_map(folder: Path, sources: list[str]) -> str | None:
-    if not (folder / "val.vectors.npy").exists():
+def _vector_map(outputs: Outputs, system: System) -> Figure | None:
+    path = system.folders[0] / "val.vectors.npy"
+    if not system.figures or not path.exists():
         return None
-    vectors = np.load(folder / "val.vectors.npy")
-    rows = read_json(folder / "figures.json")["splits"]["val"].get("rows", range(len(sources)))
+    vectors = np.load(path)
+    sources = read_lines(outputs.layout.tokens / "training" / f"val.{outputs.corpus.source}")
+    rows = system.figures[0]["splits"]["val"].get("rows", range(len(sources)))
     return tsne_figure(vectors, topics([sources[row] for row in rows[: len(vectors)]]))

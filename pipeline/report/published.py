@@ -1,5 +1,7 @@
 """Published English-to-German scores on Multi30k, lower-cased and tokenised."""
 
+from ..config.schema import Params
+
 SOURCES = (
     "Published figures: Calixto, Rios and Aziz (2019) for nmt, vmmt_f and vmmt_c (LSTM, means of four "
     "runs), who also quote Elliott and Kádár (2017) for imagination and Toyama et al. (2016) for "
@@ -19,3 +21,8 @@ SCORES = {
     "test_2017_flickr": {"vmmt_f": {"BLEU": 30.1}, "vmmt_c": {"BLEU": 26.1}},
     "test_2017_mscoco": {"vmmt_f": {"BLEU": 25.5}, "vmmt_c": {"BLEU": 21.8}},
 }
+
+
+def has_published(params: Params) -> bool:
+    corpus = params.corpus
+    return (corpus.name, corpus.languages, corpus.mask) == ("multi30k", ("en", "de"), "none")

@@ -1,120 +1,209 @@
 """The report's tables."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from ..config.schema import Params
-from .published import SCORES
-from .tables import Table, verdict, with_spread
+from ..evaluation.metrics import LOWER_IS_BETTER, PHOTOGRAPHED
+from ..evaluation.outputs import Outputs
+from ..evaluation.results import Result
+from .published import SCORES, SOURCES, has_published
+from .tables import Table, difference, verdict, with_spread
 
-Results = dict[str, dict[str, Any]]  # by split, then by system
-METRICS = {
+LABELS = {
     "bleu": "BLEU",
     "chrf3": "chrF3",
     "meteor": "METEOR",
     "meteor_noparaphrase": "METEOR (no paraphrases)",
     "beer": "BEER",
-}
-DIAGNOSTICS = {
-    "perplexity": ("perplexity", 2),
-    "kl": ("KL (nats)", 2),
-    "active_units": ("active units", 0),
-    "train_floor_binds": ("share of updates under the floor", 2),
-    "image_loss": ("image loss", 0),
-    "image_loss_of_mean": ("image loss of the mean vector", 0),
-    "median_rank": ("median rank of the image", 1),
-    "ranked_images": ("images ranked", 0),
-    "gate": ("mean gate", 3),
+    "sacrebleu": "sacreBLEU",
+    "chrf": "chrF2",
+    "ter": "TER",
+    "colours_strict": "strict colour accuracy",
+    "colours_relaxed": "relaxed colour accuracy",
+    "colours_stems": "colour accuracy by stems",
+    "people_strict": "strict accuracy on people",
+    "people_relaxed": "relaxed accuracy on people",
+    "mlt": "MLT accuracy",
 }
 
 
-def has_published(params: Params) -> bool:
-    return params.corpus.name == "multi30k" and params.corpus.languages == ("en", "de")
+def label(score: str) -> str:
+    return LABELS[score.removesuffix(PHOTOGRAPHED)]
 
 
-def score_tables(params: Params, results: Results) -> list[Table]:
-    tables = []
-    for split in (*params.corpus.tests, "val"):
-        published = SCORES.get(split, {}) if has_published(params) else {}
-        for title, systems in (
-            (split, params.translators),
-            (f"{split}, description models (pairs with an image)", params.describe.variants),
-        ):
-            records = [
-                _scores(system, results[split][system], system in params.describe.variants)
-                | {
-                    f"published {name}": f"{score:.1f}"
-                    for name, score in published.get(system, {}).items()
-                }
-                for system in systems
-                if system in results[split]
-            ]
-            if records:
-                table = Table.of(title, records)
-                order = sorted(table.header, key=lambda name: name.startswith("published"))
-                tables.append(
-                    Table.of(
-                        title, [{key: record.get(key, "") for key in order} for record in records]
-                    )
-                )
-    return tables
+def sign(score: str) -> int:
+    """1 if more is better, and -1 if less is."""
+    return -1 if score.removesuffix(PHOTOGRAPHED) in LOWER_IS_BETTER else 1
 
 
-def _scores(system: str, result: dict[str, Any], describes: bool) -> dict[str, str]:
-    scores = result["scores"]
-    record = {"system": system, "sentences": str(result["sentences"])}
-    record |= {
-        label: with_spread(scores, name) for name, label in METRICS.items() if name in scores
+def shown_name(system: str, result: Result) -> str:
+    return f"{system} (outside)" if result["kind"] == "outside" else system
+
+
+def best(results: dict[str, Result], score: str) -> list[str]:
+    """The systems that share the best score."""
+    values = {
+        s: sign(score) * r["scores"][score] for s, r in results.items() if score in r["scores"]
     }
-    if describes:
-        record["perplexity"] = with_spread(result["diagnostics"], "perplexity", 2)
-    if "bleu" in scores:
-        record["BLEU, 95% interval"] = (
-            f"{scores['bleu'] - result['interval']:.1f}–{scores['bleu'] + result['interval']:.1f}"
+    return [system for system, value in values.items() if value == max(values.values())]
+
+
+@dataclass(frozen=True)
+class SplitSummary:
+    params: Params
+    details: dict[str, Any]
+    split: str
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.details["splits"][self.split]
+
+    @property
+    def image_view(self) -> str:
+        """The ending of the scores in which an image could show."""
+        return PHOTOGRAPHED if 0 < self.facts["photographed"] < self.facts["sentences"] else ""
+
+    def results(self, describers: bool = False) -> dict[str, Result]:
+        found = self.details["results"][self.split].items()
+        return {name: r for name, r in found if (r["kind"] == "describer") == describers}
+
+    def tables(self) -> list[Table]:
+        tables = [self._scores(self.split, self.results(), "")]
+        if self.image_view:
+            title = f"{self.split}, the sentences with a photo"
+            tables.append(self._scores(title, self.results(), PHOTOGRAPHED))
+        title = f"{self.split}, description models (pairs with an image)"
+        tables += [self._conditions(), self._scores(title, self.results(True), "")]
+        return [*tables, self._published()]
+
+    def every_test(self) -> Table:
+        records = [
+            {
+                "system": shown_name(system, result),
+                "score": label(name) + (", with a photo" if PHOTOGRAPHED in name else ""),
+                **verdict(test, f"against {self.params.evaluate.baseline} (95% interval)"),
+                "p uncorrected": f"{test['p_uncorrected']:.3f}",
+            }
+            for system, result in self.details["results"][self.split].items()
+            for name, test in result["tests"].items()
+        ]
+        return self._table(f"{self.split}, the test of every score", records, "")
+
+    def _scores(self, title: str, results: dict[str, Result], ending: str) -> Table:
+        main, records = f"{self.facts['main']}{ending}", []
+        uneven = len({len(result["runs"]) for result in results.values()}) > 1
+        for system, result in results.items():
+            record = {"system": shown_name(system, result)}
+            record |= {"runs": str(len(result["runs"]))} if uneven else {}
+            record |= _columns(result["scores"], ending)
+            if result["kind"] == "describer":
+                record["perplexity"] = with_spread(result["diagnostics"], "perplexity", 2)
+            if main in result["scores"]:
+                score, margin = result["scores"][main], result["intervals"][main]
+                record[f"{label(main)}, 95% interval"] = (
+                    f"{max(score - margin, 0):.1f}–{score + margin:.1f}"
+                )
+            if main in result["tests"]:
+                against = f"{label(main)} against {self.params.evaluate.baseline}"
+                record |= verdict(result["tests"][main], against)
+            records.append(record)
+        leaders = best(results, main)
+        rows = [i for i, system in enumerate(results) if system in leaders]
+        count = self.facts["photographed"] if ending else 0
+        count = count or max((result["sentences"] for result in results.values()), default=0)
+        bold = f" The best {label(main)} is in bold." if 0 < len(rows) < len(records) else ""
+        return self._table(title, records, f"{count} sentences.{bold} ", rows if bold else [])
+
+    def _published(self) -> Table:
+        published = SCORES.get(self.split, {}) if has_published(self.params) else {}
+        records = [
+            {"system": system} | {name: f"{score:.1f}" for name, score in published[system].items()}
+            for system in self.params.systems
+            if system in published
+        ]
+        return Table.of(f"{self.split}, as published", records, caption=SOURCES, note=SOURCES)
+
+    def _conditions(self) -> Table:
+        records = []
+        for system, result in self.details["results"][self.split].items():
+            ending = "" if result["kind"] == "describer" else self.image_view
+            main = f"{self.facts['main']}{ending}"
+            for condition, altered in result["conditions"].items():
+                record = {
+                    "system": shown_name(system, result),
+                    "input": condition.replace("_", " "),
+                }
+                record |= _columns(altered["scores"], ending)
+                if test := altered["tests"].get(main):
+                    record[f"{label(main)} against its usual input"] = difference(test)
+                    record["p"] = verdict(test, "")["p"]
+                if test := altered["baseline_tests"].get(main):
+                    against = f"against {self.params.evaluate.baseline}"
+                    record[f"{label(main)} {against}"] = difference(test)
+                    record[f"p {against}"] = verdict(test, "")["p"]
+                records.append(record)
+        caption = f"The {self.facts['photographed']} sentences with a photo. "
+        return self._table(f"{self.split}, with other inputs", records, caption)
+
+    def _table(
+        self, title: str, records: list[dict[str, str]], caption: str, best: list[int] | None = None
+    ) -> Table:
+        corpus, cells = (
+            self.params.corpus,
+            [cell for one in records for cell in (*one, *one.values())],
         )
-    if "against_baseline" in result:
-        record |= verdict(result["against_baseline"], "against the baseline")
-    return record
-
-
-def condition_table(results: Results) -> Table:
-    records = [
-        {"split": split, "system": system, "input": condition.replace("_", " ")}
-        | {
-            label: with_spread(altered["scores"], name)
-            for name, label in METRICS.items()
-            if name in altered["scores"]
+        masked = f", with {corpus.mask} masked" if corpus.mask != "none" else ""
+        caption = f"{corpus.name}, {corpus.source} to {corpus.target}{masked}. {caption}"
+        if any("±" in cell for cell in cells):
+            caption += "± is the standard deviation over seeds. "
+        if "p" in cells:
+            caption += f"Differences have their 95% interval. {self.details['significance']} "
+        if "detectable" in cells:
+            caption += "A true difference of the detectable size would be found four times in five."
+        signatures = {
+            label(name): signature
+            for name, signature in self.details["signatures"].items()
+            if label(name) in cells
         }
-        | verdict(altered, "against its usual input")
-        for split, systems in results.items()
-        for system, result in systems.items()
-        for condition, altered in result["conditions"].items()
-    ]
-    return Table.of("Wrong images, and crosslingual description", records)
+        return Table.of(
+            title, records, caption=caption.strip(), signatures=signatures, best=best or []
+        )
 
 
-def diagnostics_table(results: Results) -> Table:
-    records = [
-        {"system": system}
-        | {
-            label: with_spread(result["diagnostics"], name, digits)
-            for name, (label, digits) in DIAGNOSTICS.items()
-            if name in result["diagnostics"]
-        }
-        for system, result in results["val"].items()
-    ]
-    return Table.of("On validation, at the selected checkpoint", records)
+def _columns(scores: dict[str, float], ending: str) -> dict[str, str]:
+    return {LABELS[n]: with_spread(scores, n + ending) for n in LABELS if n + ending in scores}
 
 
-def data_table(coverage: dict[str, dict[str, int]], filtered: dict[str, dict[str, int]]) -> Table:
+def declared_diagnostics(outputs: Outputs) -> dict[str, dict[str, Any]]:
+    """How each system wants its own figures shown."""
+    everyones = (figures for system in outputs.systems for figures in system.figures)
+    return {name: how for figures in everyones for name, how in figures["diagnostics"].items()}
+
+
+def diagnostics_table(outputs: Outputs, results: dict[str, Result]) -> Table:
+    records = []
+    for system in (s for s in outputs.systems if s.figures and s.name in results):
+        figures = results[system.name]["diagnostics"]
+        record = {"system": system.name, "perplexity": with_spread(figures, "perplexity", 2)}
+        for name, how in system.figures[0]["diagnostics"].items():
+            if name in figures:
+                record[how["label"]] = with_spread(figures, name, how["digits"])
+        records.append(record)
+    caption = "On val. Any ± is the standard deviation over seeds."
+    return Table.of("At the checkpoint that was kept", records, caption=caption)
+
+
+def data_table(coverage: dict[str, list[bool]], filtered: dict[str, dict[str, int]]) -> Table:
     records = [
         {
             "split": split,
-            "sentences": str(counts["sentences"]),
-            "with an image": f"{counts['with_image']} ({counts['with_image'] / counts['sentences']:.0%})",
+            "sentences": str(len(has_image)),
+            "with an image": f"{sum(has_image)} ({sum(has_image) / len(has_image):.0%})",
             "dropped as empty": str(filtered.get(split, {}).get("empty", 0)),
             "dropped as too long": str(filtered.get(split, {}).get("too_long", 0)),
         }
-        for split, counts in coverage.items()
-        if counts["sentences"]
+        for split, has_image in coverage.items()
+        if has_image
     ]
-    return Table.of("Image coverage, and what was filtered", records)
+    return Table.of("The data", records, caption="Sentences are counted before any is dropped.")

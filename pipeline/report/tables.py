@@ -32,6 +32,7 @@ class Table:
     caption: str = ""
     signatures: dict[str, str] = field(default_factory=dict)
     best: list[int] = field(default_factory=list)  # rows
+    note: str = ""  # the part of the caption that the page shows too
 
     @classmethod
     def of(cls, title: str, records: list[dict[str, str]], **rest: Any) -> "Table":

@@ -1,0 +1,184 @@
+"""What the experiment found, in sentences that are computed from its figures."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from ..evaluation.outputs import System
+from ..evaluation.significance import Test, significant
+from .summary import SplitSummary, best, label, shown_name, sign
+from .tables import p_value
+
+COLLAPSED = 0.1  # nats: of the KL, and of what another sentence's z costs
+# The score in which a mask should show the image. It follows from the settings, not the results.
+TELLING = {"colours": ("colours_relaxed", "colours_stems"), "people": ("people_relaxed",)}
+
+
+def findings(
+    splits: list[SplitSummary], systems: list[System], training: list[bool]
+) -> dict[str, list[str]]:
+    """Answers by question. `splits` end with val; `training` says which pairs have an image."""
+    *tests, val = splits
+    if all(any(system in test.results() for test in tests) for system in val.results()):
+        splits = tests or splits  # val is left out unless it has a system of its own
+    found = {
+        "Which system is best?": [" ".join(_best(split)).strip() for split in splits],
+        "Which differences are real?": list(_differences(splits)),
+        "Is z in use?": [
+            _latent(s) for s in systems if s.figures and "kl" in s.figures[0]["selected"]
+        ],
+        "Does the image help?": list(_image(splits, systems, training)),
+    }
+    return {question: list(filter(None, lines)) for question, lines in found.items() if any(lines)}
+
+
+def _best(split: SplitSummary) -> Iterator[str]:
+    main = split.facts["main"]
+    for results, among in (
+        (split.results(), ""),
+        (split.results(True), " of the description models"),
+    ):
+        if not (leaders := best(results, main or "")):
+            continue
+        names = _listed([shown_name(name, results[name]) for name in leaders])
+        first = results[leaders[0]]
+        verb = (
+            "has a"
+            if len(results) == 1
+            else "has the best"
+            if len(leaders) == 1
+            else "share the best"
+        )
+        yield f"On {split.split}, {names} {verb} {label(main)}{among}: {first['scores'][main]:.1f}."
+        baseline = split.params.evaluate.baseline
+        rivals = leaders[:1] if baseline not in leaders else list(results)
+        tests = {name: results[name]["tests"].get(main) for name in rivals}
+        if not among and (close := [n for n, t in tests.items() if t and not significant(t)]):
+            over = _listed(close) if baseline in leaders else baseline
+            yield f"The lead over {over} may be chance." if len(leaders) == 1 else ""
+    yield from split.facts["notes"]
+
+
+def _differences(splits: list[SplitSummary]) -> Iterator[str]:
+    baseline, seeds = splits[0].params.evaluate.baseline, 1
+    for split in splits:
+        main, results = split.facts["main"], split.results() or split.results(True)
+        tests = {
+            shown_name(s, r): r["tests"][main] for s, r in results.items() if main in r["tests"]
+        }
+        seeds = max([seeds, *(len(result["runs"]) for result in results.values())])
+        said = [
+            f"{name} is {'better' if sign(main) * test['difference'] > 0 else 'worse'} than "
+            f"{baseline}: {_figures(test, main)}."
+            for name, test in tests.items()
+            if significant(test)
+        ]
+        if unclear := {name: test for name, test in tests.items() if not significant(test)}:
+            size = max(test["detectable"] for test in unclear.values())
+            said.append(
+                f"{'The' if said else 'the'} experiment cannot tell "
+                f"{_listed(list(unclear), 'or')} from {baseline}; "
+                f"a difference under about {size:.1f} in {label(main)} could have been missed."
+            )
+        if not said:
+            lacking = "only one system" if baseline in results else f"no {baseline} to compare with"
+            said = [f"nothing was tested: there is {lacking} (see evaluate.baseline)."]
+        yield f"On {split.split}, " + " ".join(said)
+    if seeds == 1:
+        yield "With one seed, even a significant difference may be the luck of training: add seeds."
+
+
+def _latent(system: System) -> str:
+    runs = [figures["selected"] for figures in system.figures]
+    kl, collapsed = fmean(run["kl"] for run in runs), sum(run["kl"] < COLLAPSED for run in runs)
+    if collapsed:
+        where = f" in {collapsed} of {len(runs)} seeds" if len(runs) > 1 else ""
+        return (
+            f"{system.name}: no. z has collapsed{where} (mean KL {kl:.2f} nats), and then carries "
+            "nothing. Raise kl_free_bits."
+        )
+    if not all("swap_loss" in run for run in runs):
+        return f"{system.name}: z is alive (KL {kl:.2f} nats), but its use was not measured."
+    swap = fmean(run["swap_loss"] for run in runs)
+    answer = "yes. z is alive" if swap >= COLLAPSED else "hardly. z is alive"
+    return (
+        f"{system.name}: {answer} (KL {kl:.2f} nats), {'and' if swap >= COLLAPSED else 'but'} "
+        f"another sentence's z changes the validation loss by {swap:+z.2f} nats a sentence."
+    )
+
+
+def _image(
+    splits: list[SplitSummary], systems: list[System], training: list[bool]
+) -> Iterator[str]:
+    seeing = [s for s in systems if s.figures and s.figures[0]["system"]["reads_images"]]
+    split = next((split for split in splits if split.facts["photographed"]), splits[0])
+    facts, results = split.facts, split.details["results"][split.split]
+    if not seeing:
+        yield "The experiment cannot tell: none of its own systems reads images."
+        return
+    coverage = (
+        f"{fmean(training):.0%} of the training pairs have an image, and {facts['photographed']} "
+        f"of the {facts['sentences']} sentences of {split.split}"
+    )
+    yield coverage + (". These figures are on those sentences." if split.image_view else ".")
+    controls = [system for system in seeing if _is_control(system, split)]
+    for system in (system for system in seeing if system.name in results):
+        ending = "" if system.kind == "describer" else split.image_view
+        names = (*TELLING.get(split.params.corpus.mask, ()), facts["main"])
+        scores = (f"{name}{ending}" for name in names)
+        if score := next((s for s in scores if s in results[system.name]["scores"]), None):
+            yield f"{system.name}: " + " ".join(_effect(system, split, score, system in controls))
+    if not controls:
+        yield "No control was trained on shuffled images (features.control: shuffle)."
+
+
+def _is_control(system: System, split: SplitSummary) -> bool:
+    described = system.figures[0]["system"]["description"].startswith("A control")
+    return described or split.params.features.control != "none"
+
+
+def _effect(system: System, split: SplitSummary, score: str, control: bool) -> Iterator[str]:
+    result, baseline = (
+        split.details["results"][split.split][system.name],
+        split.params.evaluate.baseline,
+    )
+    wrong = result["conditions"].get("wrong_image", {"tests": {}, "baseline_tests": {}})
+    gain, loss, left = (
+        t.get(score) for t in (result["tests"], wrong["tests"], wrong["baseline_tests"])
+    )
+    gain = None if system.kind == "describer" else gain  # it is no translator
+
+    def shows(test: Test | None, direction: int) -> bool:
+        return bool(test and significant(test) and direction * sign(score) * test["difference"] > 0)
+
+    if control:
+        yield "a control, trained without the true images. What it gains is not from them."
+    elif shows(gain, 1) and shows(loss, -1):
+        yield "yes, in part." if shows(left, 1) else "yes."
+    elif shows(gain, 1):
+        yield "it gains, but the experiment does not show that the image is the cause."
+    elif shows(loss, -1):
+        yield "it uses the image" + (", but is not shown to gain from it." if gain else ".")
+    else:
+        yield "no." if shows(gain, -1) else "the experiment cannot tell."
+    if gain:
+        missed = "" if significant(gain) else f"; under {gain['detectable']:.1f} could be missed"
+        yield f"Against {baseline}: {_figures(gain, score)}{missed}."
+    elif system.kind != "describer":
+        yield "There is no other system as a baseline."
+    if loss:
+        against = (
+            f", which leaves {_figures(left, score)} against {baseline}" if gain and left else ""
+        )
+        yield f"With the wrong image: {_figures(loss, score)}{against}."
+
+
+def _figures(test: Test, score: str) -> str:
+    p = p_value(test)
+    return (
+        f"{test['difference']:+z.1f} in {label(score)} (95% interval {test['low']:+.1f} to "
+        f"{test['high']:+.1f}, p {p if p.startswith('<') else f'= {p}'})"
+    )
+
+
+def _listed(names: list[str], joiner: str = "and") -> str:
+    return f"{', '.join(names[:-1])} {joiner} {names[-1]}" if len(names) > 1 else names[0]
