@@ -33,11 +33,15 @@ class SentenceSearch:
         counts = np.array([len(words) for words in required])
         for count in np.unique(counts):
             group = np.flatnonzero(counts == count)
-            size = np.clip(HYPOTHESES // (self.beam * (count + 1)), 1, SENTENCES)
+            size = np.clip(HYPOTHESES // (self._beam(count) * (count + 1)), 1, SENTENCES)
             for rows in (group[i] for i in sorted_batches(pairs.source.lengths[group], size)):
                 found = self._batch(pairs, rows, lines[rows], [required[row] for row in rows])
                 for row, hypotheses in zip(rows.tolist(), found, strict=True):
                     yield row, ranked(hypotheses, self.length_penalty)[: self.beam]
+
+    def _beam(self, required: int) -> int:
+        """With required words there are several beams, so each can be narrower."""
+        return (self.beam + 1) // 2 if required else self.beam
 
     @torch.inference_mode()
     def _batch(
@@ -46,7 +50,7 @@ class SentenceSearch:
         batch, seed = pairs.batch(rows), self.sample_seed
         with nullcontext() if seed is None else OwnNoise(seed, lines.tolist()):
             next_word = NextWord(self.system, batch, sample=seed is not None)
-        arguments = next_word, self.system.length_limit(batch), self.beam
+        arguments = next_word, self.system.length_limit(batch), self._beam(len(required[0]))
         if not required[0]:
             return plain_search(*arguments)
         return required_search(*arguments, self.length_penalty, required, self.digits)
