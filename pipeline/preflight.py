@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
 
 from . import fairseq
@@ -10,13 +9,11 @@ from .config.params import parse_yaml
 from .config.presets import PATH_KEYS
 from .config.runs import plan
 from .config.schema import Params
-from .evaluation.metrics import Scorer
+from .corpora import preflight as corpora
+from .evaluation import preflight as evaluation
 from .support.errors import InputError, suggestion
 from .support.files import decode, flatten
 from .text.masks import NAMES
-from .text.tokenize import languages
-from .vision.photos import WHERE_TO_GET, photo_files
-from .vision.ready_made import ready_made_files
 
 
 def preflight(params: Params, outputs: Iterable[Path] = ()) -> None:
@@ -31,37 +28,11 @@ def preflight(params: Params, outputs: Iterable[Path] = ()) -> None:
         raise InputError(
             f"corpus.mask: the {corpus.mask} are English; name a file of words instead"
         )
-    folders = {
-        "corpus.path": corpus.path,
-        "corpus.images": corpus.images,
-        "evaluate.resources": params.evaluate.resources,
-    }
-    for key, folder in folders.items():
-        if not Path(folder).is_dir():
-            raise InputError(f"{key}: {folder} is not a folder")
-        if Path.cwd().is_relative_to(Path(folder).resolve()):
-            raise InputError(
-                f"{key}: {folder} holds the workspace itself; give the files a folder of their own"
-            )
-    for key, language in (("corpus.source", corpus.source), ("corpus.target", corpus.target)):
-        if language not in languages():
-            raise InputError(
-                f"{key}: the tokeniser does not know {language}; choose from {', '.join(languages())}"
-            )
-    import_module(f".corpora.{corpus.name}", __package__).check(params)
-    need_images = [run.system for run in runs if run.images]
-    images = Path(corpus.images)
-    if (
-        need_images
-        and corpus.name != "sample"
-        and not (any(photo_files(images)) or ready_made_files(images))
-    ):
-        raise InputError(f"{need_images[0]} needs images, and {images} has none. {WHERE_TO_GET}")
+    corpora.check(params)
     attending = [run.system for run in runs if run.images and run.images.patches]
     if attending and not params.features.grid:
         raise InputError(f"{attending[0]} attends to patches: set features.grid to 7, or so")
-    resources = Path(params.evaluate.resources)
-    Scorer(params.evaluate.metrics, corpus.target, resources, resources)  # finds Java and weights
+    evaluation.check(params)
     if params.backtranslates and params.backtranslate.engine == "fairseq":
         fairseq.program("train")
 

@@ -13,6 +13,7 @@ from .support.files import staged, write_bytes, write_json, write_text
 PACKAGE = Path(__file__).parent
 RECORD = ".vmmt.json"  # the release that a workspace has, and its files as they came
 # A wheel carries these under template/ (see pyproject.toml); a checkout has them beside the package.
+TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parent
 CONTENTS = (
     "dvc.yaml",
     "Makefile",
@@ -31,8 +32,7 @@ CONTENTS = (
 
 def shipped_files() -> dict[str, bytes]:
     """This release's files, by their path in a workspace."""
-    template = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parent
-    files = {path.relative_to(template): path for glob in CONTENTS for path in template.glob(glob)}
+    files = {path.relative_to(TEMPLATE): path for glob in CONTENTS for path in TEMPLATE.glob(glob)}
     for path in filter(Path.is_file, PACKAGE.rglob("*")):
         if not {"template", "__pycache__"} & set((name := path.relative_to(PACKAGE)).parts):
             files["pipeline" / name] = path

@@ -2,9 +2,9 @@
 
 import pytest
 
-from pipeline.config.params import load_params
+from pipeline.config.params import load_params, parse_yaml
 from pipeline.config.presets import compose, write_params
-from pipeline.config.runs import plan
+from pipeline.config.runs import own_settings, plan
 from pipeline.support.errors import InputError
 from pipeline.support.files import flatten
 
@@ -26,6 +26,8 @@ from .helpers import ROOT, make_workspace, run_stages, settings
         ("ensemble=[nmt]", "ensemble needs two models or more"),
         ("model.heads=5", "model.heads (5) must divide model.width (64); try 4"),
         ("corpus.tests=[../x]", "corpus.tests: String should match"),
+        ("attention.head=2", "attention: unknown key 'head'; did you mean heads?"),
+        ("imagination.weight=1", "imagination.weight: should be less than 1, not 1"),
         ("quik", "unknown preset 'quik'; did you mean quick?"),
     ],
 )
@@ -58,9 +60,23 @@ def test_the_committed_params_are_the_defaults():
 
 
 @pytest.mark.parametrize("name", [path.stem for path in (ROOT / "presets").glob("*.yaml")])
-def test_every_preset_is_valid_and_keeps_the_comments(name):
-    assert plan(settings(name))
+def test_every_preset_sets_what_it_lists_and_keeps_the_comments(name):
+    listed = flatten(parse_yaml((ROOT / "presets" / f"{name}.yaml").read_text(), name))
+    listed.pop("extends", None)
+    params = settings(name)
+    assert listed.items() <= flatten(params.model_dump()).items()
+    runs = plan(params)
+    assert all(
+        runs[f"finetune/{system}-{params.seeds[0]}"].system == system for system in params.systems
+    )
     assert "# floor on the batch's mean KL" in compose(ROOT, [name])
+
+
+def test_the_params_of_the_first_release_mean_what_they_meant():
+    params = load_params(ROOT / "tests/fixtures/format_1/params.yaml")
+    run = plan(params)["finetune/vmmt_c-1"]
+    assert (run.latent.image_weight, run.latent.image_nats, run.kl_free_bits) == (0.0005, 0, 0)
+    assert own_settings(params, "imagination") == {"weight": 0.5, "margin": 0.1, "nats": 0}
 
 
 def test_presets_start_from_the_defaults_and_outside_paths_become_absolute(tmp_path):
@@ -69,7 +85,7 @@ def test_presets_start_from_the_defaults_and_outside_paths_become_absolute(tmp_p
     write_params(folder, ["multi30k", "corpus.path=../text: 1", "corpus.images=./photos"])
     params = load_params(folder / "params.yaml")
     assert (params.kl_free_bits, params.corpus.path, params.corpus.images) == (
-        0,
+        settings().kl_free_bits,
         str(tmp_path / "text: 1"),
         "photos",
     )
@@ -119,6 +135,9 @@ def test_each_description_setting_reaches_its_runs(key):
         (["folder", "corpus.path=nowhere"], "corpus.path: nowhere is not a folder"),
         (["folder", "corpus.path=plots"], "plots has no train.en"),
         (["folder", "corpus.source=xx"], "corpus.source: the tokeniser does not know xx"),
+        (["systems=[attention]"], "attention attends to patches: set features.grid"),
+        (["corpus.mask=colors"], "did you mean colours"),
+        (["finetune.start=plots"], "finetune.start: plots is not a model folder"),
         (["backtranslate.engine=fairseq"], "run `make fairseq`"),
         (["evaluate.metrics=[meteor]"], "METEOR needs Java"),
     ],

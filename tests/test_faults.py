@@ -45,6 +45,17 @@ def start(folder, command, **options):
     )
 
 
+def dying_at(last):
+    call = Step.__call__
+
+    def mortal(self, rows, update, rate):
+        if update == last:
+            raise KeyboardInterrupt
+        return call(self, rows, update, rate)
+
+    return mortal
+
+
 def listing(folder):
     """Unlike `rglob`, `os.walk` passes over a folder that a running stage has just renamed."""
     return {(parent, name) for parent, dirs, files in os.walk(folder) for name in dirs + files}
@@ -93,8 +104,7 @@ def test_ctrl_c_ends_quietly_and_training_resumes(finished, copy, capsys):
     shutil.rmtree(copy / "runs/models")
     with start(copy, "finetune vmmt_c-1", preexec_fn=listen) as process:
         while (
-            process.poll() is None
-            and not (copy / ".resume/finetune/vmmt_c-1/checkpoint.pt").exists()
+            process.poll() is None and not (copy / ".resume/finetune/vmmt_c-1/checkpoint").exists()
         ):
             time.sleep(0.001)
         process.send_signal(signal.SIGINT)
@@ -124,15 +134,8 @@ def test_a_full_disk_is_reported_and_spoils_nothing(finished, copy, command):
 def test_after_a_change_an_interrupted_run_starts_clean_and_says_why(
     copy, monkeypatch, capsys, change
 ):
-    call = Step.__call__
-
-    def mortal(self, rows, update, rate):
-        if update == 25:
-            raise KeyboardInterrupt
-        return call(self, rows, update, rate)
-
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Step, "__call__", mortal)
+        patch.setattr(Step, "__call__", dying_at(25))
         run_stages(copy, "finetune vmmt_c-1")
     if change == "the data":
         shutil.copy(copy / "data/bpe/val.en", copy / "data/bpe/val.de")
@@ -142,6 +145,43 @@ def test_after_a_change_an_interrupted_run_starts_clean_and_says_why(
     out = capsys.readouterr().out
     assert f"starting clean: {change} changed" in out
     assert "resuming" not in out
+
+
+def test_how_a_run_is_executed_does_not_discard_its_checkpoint(finished, copy, monkeypatch, capsys):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Step, "__call__", dying_at(25))
+        run_stages(copy, "finetune vmmt_c-1")
+    execution = "training.checkpoint_seconds=9", "training.device=cpu", "training.cuda_graphs=false"
+    write_params(copy, [*SETTINGS, *execution])
+    run_stages(copy, "configure", "finetune vmmt_c-1")
+    assert "resuming after update 20" in capsys.readouterr().out
+    weights = "runs/models/vmmt_c-1/weights.safetensors"
+    assert (copy / weights).read_bytes() == (finished / weights).read_bytes()
+
+
+def test_a_model_trained_on_a_gpu_is_decoded_without_one(finished, copy, monkeypatch):
+    path = copy / "runs/models/vmmt_c-1/model.json"
+    path.write_text(path.read_text().replace('"device": "auto"', '"device": "cuda"'))
+    write_params(copy, [*SETTINGS, "training.device=cuda"])
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    shutil.rmtree(copy / "runs/translations/vmmt_c-1")
+    run_stages(copy, "configure", "translate vmmt_c-1")
+    assert len(contents(copy / "runs/translations")) == len(
+        contents(finished / "runs/translations")
+    )
+
+
+@pytest.mark.parametrize("module", ["stages.finetune", "pipeline"])
+def test_ctrl_c_during_the_imports_ends_quietly(copy, module):
+    imported = "torch" if module != "pipeline" else "typer"
+    (copy / f"{imported}.py").write_text("import os, time\nos.kill(os.getpid(), 2)\ntime.sleep(9)")
+    done = subprocess.run(
+        [sys.executable, "-m", module, "vmmt_c-1"],
+        cwd=copy,
+        capture_output=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert (done.stderr, done.returncode) == (b"interrupted\n", 130)
 
 
 def test_back_translation_resumes(finished, copy, monkeypatch):

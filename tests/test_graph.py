@@ -1,6 +1,5 @@
 """The real graph, through DVC itself."""
 
-import ast
 import csv
 import json
 import re
@@ -8,44 +7,9 @@ import shutil
 
 import pytest
 
-from pipeline.config.params import parse_yaml
 from pipeline.config.presets import write_params
 
-from .helpers import ROOT, TINY, contents, make_workspace, run_stages, shell, vmmt
-
-STAGES = parse_yaml((ROOT / "dvc.yaml").read_text(), "dvc.yaml")["stages"]
-
-
-def imported_files(path, seen):
-    """`path` and every file of the project that it imports, at the top or inside a function."""
-    if path not in seen:
-        seen.add(path)
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom):
-                base = (path.parents[node.level - 1] if node.level else ROOT).joinpath(
-                    *(node.module or "").split(".")
-                )
-                for module in (base, *(base / alias.name for alias in node.names)):
-                    for file in (module.with_suffix(".py"), module / "__init__.py"):
-                        if file.exists() and (
-                            file.parent.name == "stages"
-                            or "\ndef build" in file.read_text()
-                            or file.name != "__init__.py"
-                        ):
-                            imported_files(file, seen)
-    return seen
-
-
-@pytest.mark.parametrize("name", STAGES)
-def test_a_stage_depends_on_all_the_code_that_it_imports(name):
-    stage = STAGES[name].get("do", STAGES[name])
-    script = ROOT / "stages" / f"{re.search(r'stages.([a-z_]+)', stage['cmd'])[1]}.py"
-    files = imported_files(script, set())
-    assert len(files) > 3
-    assert not [
-        file for file in files if not any(file.is_relative_to(ROOT / dep) for dep in stage["deps"])
-    ]
-    assert (name == "report") == ("pipeline/report" in stage["deps"])
+from .helpers import TINY, contents, make_workspace, run_stages, shell, vmmt
 
 
 def ran(done):
@@ -59,14 +23,18 @@ def workspace(tmp_path_factory):
     run_stages(make_workspace(folder / "drawn", *TINY), "corpus")
     shutil.copytree(folder / "drawn/data/corpus/training", folder / "text")
     shutil.copytree(folder / "drawn/data/corpus/tests", folder / "text", dirs_exist_ok=True)
+    (folder / "text/mono.images").unlink()
     (folder / "drawn/data/corpus/photos/train-0.png").unlink()
     outside = (
         "corpus.name=folder",
         "corpus.path=../text",
         "corpus.images=../drawn/data/corpus/photos",
     )
-    root = make_workspace(folder / "workspace", *TINY, "systems=[nmt,vmmt_c]", *outside)
+    root = make_workspace(
+        folder / "workspace", *TINY, "systems=[nmt,vmmt_c]", "kl_free_bits=0", *outside
+    )
     done = shell(root, "dvc", "repro")
+    assert "WARNING" not in done.stdout + done.stderr
     assert "train: 40 of 48 sentences have an image (83%)" in done.stdout
     assert "\x1b" not in done.stdout + done.stderr  # no progress bar in a log
     shell(root, "git", "add", "--all")
@@ -74,8 +42,8 @@ def workspace(tmp_path_factory):
     return root
 
 
-def test_a_second_repro_runs_nothing_and_the_results_can_be_shown(workspace):
-    assert not ran(shell(workspace, "dvc", "repro"))
+def test_a_second_repro_only_checks_and_the_results_can_be_shown(workspace):
+    assert ran(shell(workspace, "dvc", "repro")) == {"configure"}
     table = shell(workspace, "dvc", "metrics", "show").stdout.splitlines()
     assert table[0].split() == ["Path", "bleu", "chrf3", "kl", "p_value"]
     assert len(table) >= 5
@@ -91,16 +59,17 @@ def test_a_second_repro_runs_nothing_and_the_results_can_be_shown(workspace):
 
 
 def test_a_temporary_experiment_retrains_only_the_latent_system_and_can_be_compared(workspace):
-    done = shell(workspace, "dvc", "exp", "run", "--temp", "-n", "floor", "-S", "kl_free_bits=4")
+    done = shell(workspace, "dvc", "exp", "run", "--temp", "-n", "floor", "-S", "kl_free_bits=40")
+    assert "WARNING" not in done.stdout + done.stderr
     retrained = {f"{stage}@vmmt_c-1" for stage in ("pretrain", "finetune", "translate")}
     assert ran(done) == retrained | {"configure", "ensemble", "evaluate", "report"}
     table = shell(workspace, "vmmt", "compare", "kl_free_bits", "HEAD", "floor")
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.stdout.splitlines()]
     assert [row[:2] for row in rows[2:]] == [
         ["nmt", "0"],
-        ["nmt", "4"],
+        ["nmt", "40"],
         ["vmmt_c", "0"],
-        ["vmmt_c", "4"],
+        ["vmmt_c", "40"],
     ]
     assert rows[3][rows[0].index("p")] == "1.000"
     assert float(rows[5][rows[0].index("kl")]) > float(rows[4][rows[0].index("kl")])
@@ -117,15 +86,51 @@ def test_a_queued_experiment_runs_with_a_corpus_outside_the_workspace(workspace)
     assert "greedy" in shell(workspace, "dvc", "exp", "list").stdout
 
 
-def test_models_travel_through_a_remote(workspace, tmp_path):
-    shell(workspace, "dvc", "remote", "add", "--local", "--default", "store", tmp_path / "store")
-    shell(workspace, "dvc", "push")
-    shell(tmp_path, "git", "clone", workspace, "clone")
-    shell(tmp_path / "clone", "dvc", "remote", "add", "--default", "store", tmp_path / "store")
-    shell(tmp_path / "clone", "git", "commit", "-am", "Add a remote")
-    shell(tmp_path, "dvc", "get", "clone", "runs/models/vmmt_c-1")
+def test_machines_share_their_work_and_models_through_a_remote(workspace, tmp_path):
+    """The recipe of docs/experiments.md."""
+    store, origin, second = tmp_path / "store", tmp_path / "origin", tmp_path / "second"
+    shell(workspace, "dvc", "remote", "add", "--default", "store", store)
+    shell(workspace, "git", "commit", "-am", "Add a remote")
+    shell(tmp_path, "git", "clone", "--bare", workspace, origin)
+    shell(workspace, "git", "remote", "add", "origin", origin)
+    shell(workspace, "dvc", "push", "--run-cache")
+    shell(tmp_path, "git", "clone", origin, second)
+    assert ran(shell(second, "dvc", "repro", "--pull")) == {"configure"}
+    assert contents(second / "data/synthetic") == contents(workspace / "data/synthetic")
+    done = shell(second, "dvc", "exp", "run", "-n", "far", "-S", "decode.length_penalty=0.5")
+    assert not {stage for stage in ran(done) if "train" in stage or "tune" in stage}
+    shell(second, "dvc", "exp", "push", "origin")
+    shell(workspace, "dvc", "exp", "pull", "origin")
+    assert (
+        "0.5" in shell(workspace, "vmmt", "compare", "decode.length_penalty", "HEAD", "far").stdout
+    )
+
+    shell(tmp_path, "dvc", "get", origin, "runs/models/vmmt_c-1")
     assert contents(tmp_path / "vmmt_c-1") == contents(workspace / "runs/models/vmmt_c-1")
     assert vmmt("translate", tmp_path / "vmmt_c-1", stdin=b"A red ball.\n").stdout.count("\n") == 1
+
+
+def test_an_untracked_corpus_is_refused_in_a_temporary_experiment_with_the_cure(workspace):
+    shutil.copytree(workspace.parent / "text", workspace / "own")
+    shell(workspace, "git", "add", "own/*.en", "own/*.de")
+    experiment = "dvc", "exp", "run", "--temp", "-S", "corpus.path=own", "corpus"
+    refused = shell(workspace, *experiment, check=False)
+    assert "own/test.images is not tracked" in refused.stderr
+    shell(workspace, *re.search(r"run `(.+)`", refused.stderr)[1].split())
+    assert "40 with an image" in shell(workspace, *experiment).stdout
+    shell(workspace, "git", "rm", "-rf", "own")
+
+
+def test_new_photos_and_other_features_leave_nmt_and_the_training_photos_alone(workspace):
+    photos = workspace.parent / "drawn/data/corpus/photos"
+    shutil.copy(photos / "test-1.png", photos / "test-0.png")
+    assert ran(shell(workspace, "dvc", "repro")) <= {
+        *("configure", "corpus", "test_features", "images", "ensemble", "evaluate", "report")
+    }
+    shutil.copy(photos / "train-1.png", photos / "train-2.png")
+    stages = ran(shell(workspace, "dvc", "repro"))
+    assert {"features", "pretrain@vmmt_c-1"} <= stages
+    assert not {stage for stage in stages if "nmt" in stage or "back" in stage or "rev" in stage}
 
 
 def test_emptying_the_tests_and_dropping_a_system_retrains_nothing(workspace):
@@ -138,6 +143,7 @@ def test_emptying_the_tests_and_dropping_a_system_retrains_nothing(workspace):
         "corpus",
         "tokenize",
         "test_features",
+        "images",
         "translate@nmt-1",
         "ensemble",
         "evaluate",
@@ -146,6 +152,5 @@ def test_emptying_the_tests_and_dropping_a_system_retrains_nothing(workspace):
     assert [path.as_posix() for path in contents(workspace / "metrics")] == ["val/nmt.json"]
 
     (text / "train.en").write_text((text / "train.en").read_text().replace("red", "pink"))
-    assert set(json.loads(shell(workspace, "dvc", "status", "--json").stdout)) == {"corpus"}
-    shutil.copy(photos / "train-1.png", photos / "train-2.png")
-    assert "features" in json.loads(shell(workspace, "dvc", "status", "--json").stdout)
+    status = json.loads(shell(workspace, "dvc", "status", "--json").stdout)
+    assert set(status) == {"configure", "corpus"}

@@ -40,16 +40,17 @@ def pixel_features(path):
     pixels = np.asarray(Image.open(path)).astype(float)
     silhouette = (pixels != pixels[0, 0]).any(2)[65:225, 24:184].reshape(8, 20, 8, 20).mean((1, 3))
     features = np.concatenate([silhouette.ravel(), pixels[0, 0] / 255, pixels[125, 104] / 255])
-    return np.tile(features, 8)  # the image term is a sum, so its pull grows with the dimensions
+    return np.tile(features, 8)
 
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
     folder = make_workspace(tmp_path_factory.mktemp("images") / "x", *BASE)
-    run_stages(folder, "corpus", "tokenize", "bpe")
+    run_stages(folder, "corpus", "tokenize", "bpe", "mask")
     photos = sorted((folder / "data/corpus/photos").iterdir())
     matrix = np.stack([pixel_features(photo) for photo in photos]).astype(np.float16)
-    FeatureFile([photo.name for photo in photos], matrix, {}).save(
+    grid = matrix[:, :64].reshape(-1, 4, 16)  # four bands of the silhouette
+    FeatureFile([photo.name for photo in photos], matrix, {}, grid=grid).save(
         folder / "data/features/training.h5"
     )
     return folder
@@ -75,10 +76,11 @@ def senses(folder, output):
     return np.mean(choices, 0)
 
 
-def test_gated_needs_the_right_picture_for_ambiguous_words(workspace):
-    assert 0 < train(workspace, "gated")["gate"] < 1
-    assert senses(workspace, "gated-1/val.txt")[0] > 0.9
-    assert senses(workspace, "gated-1/val.wrong_image.txt")[0] < 0.6  # a guess gets half
+@pytest.mark.parametrize("system", ["gated", "attention"])
+def test_only_the_right_picture_settles_ambiguous_words(workspace, system):
+    assert 0 < train(workspace, system, "features.grid=2")["gate"] < 1
+    assert senses(workspace, f"{system}-1/val.txt")[0] > 0.9
+    assert senses(workspace, f"{system}-1/val.wrong_image.txt")[0] < 0.6  # a guess gets half
 
 
 def test_lm_mlm_needs_the_right_picture_for_ambiguous_words(workspace):
@@ -102,15 +104,16 @@ def test_lm_mlm_needs_the_right_picture_for_ambiguous_words(workspace):
 @pytest.mark.parametrize("system", ["vmmt_f", "vmmt_c"])
 @pytest.mark.parametrize("control", ["none", "shuffle"])
 def test_z_predicts_the_image_unless_the_images_are_shuffled(workspace, system, control):
-    figures = train(workspace, system, "latent.image_weight=1", f"features.control={control}")
+    figures = train(workspace, system, f"features.control={control}")
     gain = figures["image_loss_of_mean"] - figures["image_loss"]
     if control == "none":
         assert gain > 3
+        assert figures["kl"] > 1
     else:
         assert gain < 0.5
 
 
 def test_imagination_ranks_the_right_image_far_above_chance(workspace):
-    figures = train(workspace, "imagination", "imagination.weight=0.9")
+    figures = train(workspace, "imagination")
     assert figures["ranked_images"] == 100
     assert figures["median_rank"] <= 10  # chance is 50

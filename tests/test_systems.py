@@ -11,12 +11,15 @@ from torch.distributions import kl_divergence as reference_kl
 from pipeline.config.registry import SYSTEMS
 from pipeline.config.runs import describe_run
 from pipeline.data.batching import fixed_shape
-from pipeline.data.images import apply_control, wrong_images
+from pipeline.data.images import NoiseGrid, apply_control, wrong_images
 from pipeline.models.gaussian import Gaussian, kl_divergence, unit_gaussian_nll
+from pipeline.models.system import Objective
+from pipeline.models.systems import build
 from pipeline.models.systems.imagination import ranking_loss
 
 from .helpers import (
     BACKBONES,
+    VOCABULARY,
     gradients,
     plain_torch,
     random_pairs,
@@ -106,7 +109,11 @@ def test_below_the_floor_the_kl_has_no_gradient_and_above_it_the_floor_does_noth
 
 def test_the_elbo_weighs_its_terms():
     run = small_run(
-        "vmmt_c", "latent.image_weight=0.25", "latent.kl_weight=3", "latent.kl_warmup=10"
+        "vmmt_c",
+        "latent.image_weight=0.25",
+        "latent.image_nats=0",
+        "latent.kl_weight=3",
+        "latent.kl_warmup=10",
     )
     found = terms(small_system(run), whole(random_pairs()), update=4.0)
     torch.testing.assert_close(
@@ -115,15 +122,79 @@ def test_the_elbo_weighs_its_terms():
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
-def test_a_missing_image_is_masked_out_and_only_gated_reads_one_at_test(name):
-    system, batch = small_system(small_run(name)), whole(random_pairs())
-    junk = replace(batch, image=torch.where(batch.has_image[:, None], batch.image, 99))
-    assert terms(system, junk)["loss"] == terms(system, batch)["loss"]
-    other = replace(batch, image=-batch.image)
-    assert (terms(system, other)["loss"] != terms(system, batch)["loss"]) == (name != "nmt")
-    assert torch.equal(system.log_probability(other), system.log_probability(batch)) == (
-        name != "gated"
+def test_a_missing_image_is_masked_out_and_only_some_systems_read_one_at_test(name):
+    system, batch = small_system(small_run(name)).eval(), whole(random_pairs())
+    junk = replace(
+        batch,
+        image=torch.where(batch.has_image[:, None], batch.image, 99),
+        patch_row=torch.where(batch.has_image, batch.patch_row, 3),
     )
+    assert terms(system, junk)["loss"] == terms(system, batch)["loss"]
+    other = replace(batch, image=-batch.image, patches=-batch.patches)
+    assert (terms(system, other)["loss"] != terms(system, batch)["loss"]) == (name != "nmt")
+    blind = torch.equal(system.log_probability(other), system.log_probability(batch))
+    assert blind == (name not in ("gated", "attention", "shuffled"))
+
+
+@pytest.mark.parametrize("backbone", ["transformer", "lstm"])
+def test_without_a_photo_attention_is_its_backbone_and_with_one_it_reads_the_patches(backbone):
+    system, batch = (
+        small_system(small_run("attention", *BACKBONES[backbone])),
+        whole(random_pairs()),
+    )
+    plain, fused = system.eval().backbone.encode(batch.source), system.condition(batch)
+    changed = batch.source.layout.mean((plain.states != fused.states).float()).any(1)
+    assert torch.equal(changed, batch.has_image)
+    other = system.condition(replace(batch, patches=-batch.patches))
+    assert not torch.allclose(other.states, fused.states)
+    assert system.look(batch).shape == (9, batch.source.layout.mask.shape[1], 4)
+
+
+def test_each_sentence_gets_its_own_images_patches():
+    pairs = random_pairs()
+    batch = pairs.batch(rows := np.array([7, 0, 7, 4]))
+    assert len(batch.patches) == 3
+    assert np.array_equal(batch.patches[batch.patch_row], pairs.grid[rows])
+
+
+@pytest.mark.parametrize(
+    ("scale", "width", "share"), [(1, 4, 1), (30, 4, 1), (1, 64, 1), (1, 4, 0.25)]
+)
+@pytest.mark.parametrize("standardize", ["true", "false"])
+def test_the_mean_image_costs_image_nats_whatever_the_features(scale, width, share, standardize):
+    run = small_run("vmmt_f", "latent.image_nats=7", f"features.standardize={standardize}")
+    system, features = build(run, VOCABULARY, width), 2 + scale * torch.randn(50, width)
+    system.fit_images(features, share)
+    v = system.scale_image(features)
+    excess = (unit_gaussian_nll(v, v.mean(0)) - unit_gaussian_nll(v, v)).mean()
+    assert share * system.image_weight * float(excess) == pytest.approx(7, rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["vmmt_f", "vmmt_c"])
+def test_the_two_passes_of_consistency_share_their_z(name):
+    """Without dropout they are then the same, and their divergence costs nothing."""
+    system, batch = small_system(small_run(name)), random_pairs().batch(np.tile(np.arange(9), 2))
+
+    def loss(weight):
+        torch.manual_seed(1)
+        return system(batch, Objective(torch.tensor(1.0), consistency=weight))["translation"].item()
+
+    assert loss(1000) == pytest.approx(loss(1), rel=1e-6)
+
+
+def test_swapping_z_costs_only_where_the_decoder_reads_it():
+    system, batches = small_system(small_run("vmmt_f")).eval(), [whole(random_pairs())]
+    with torch.no_grad():
+        system.backbone.from_z.weight.mul_(100)
+        assert abs(system.swap_loss(batches)) > 0.01
+        system.backbone.from_z.weight.zero_()
+        assert system.swap_loss(batches) == 0
+
+
+def test_a_collapsed_run_names_the_setting_to_change():
+    system = small_system(small_run("vmmt_c"))
+    assert "raise kl_free_bits" in system.advise({"kl": 0.01}, [])[0]
+    assert not system.advise({"kl": 1.5}, [])
 
 
 @pytest.mark.parametrize("backbone", BACKBONES)
@@ -131,6 +202,7 @@ def test_a_missing_image_is_masked_out_and_only_gated_reads_one_at_test(name):
 def test_the_gpus_padded_batches_give_the_same_loss_and_gradient(name, backbone, monkeypatch):
     monkeypatch.setattr(Gaussian, "sample", lambda self: self.location + self.scale)
     system, pairs = small_system(small_run(name, *BACKBONES[backbone])), random_pairs()
+    system.train(name not in ("attention", "shuffled"))  # they have dropout of their own
     packed = terms(system, whole(pairs), 0.1)
     rows, longest = fixed_shape(pairs, np.arange(9))
     assert len(rows) == 16
@@ -181,3 +253,7 @@ def test_controls_keep_coverage_and_statistics():
     assert [noise.mean(), noise.std()] == pytest.approx([3, 2], abs=0.15)
     assert abs(np.corrcoef(noise.ravel(), features.ravel())[0, 1]) < 0.1
     assert list(wrong_images(rows, rng) == rows) == [True] + [False] * 500
+    grid = NoiseGrid(features.astype(np.float32).reshape(-1, 5, 4), 200, 1)
+    patches = grid[np.arange(200)]
+    assert [patches.mean(), patches.std()] == pytest.approx([3, 2], abs=0.15)
+    assert np.array_equal(grid[np.array([7])][0], patches[7])

@@ -1,18 +1,19 @@
 """Batches, schedules, selection and resuming."""
 
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from pipeline.config.registry import SYSTEMS
-from pipeline.config.runs import pretrain_run
+from pipeline.config.runs import pretrain_run, reads
 from pipeline.corpora.split import Split
 from pipeline.data.batching import epoch_batches, fixed_shape
-from pipeline.models.system import Objective
 from pipeline.support.errors import InputError
 from pipeline.text.vocabulary import EOS
 from pipeline.training.dataset import Dataset
@@ -26,6 +27,7 @@ from .helpers import (
     CPU,
     ROOT,
     VOCABULARY,
+    plain_torch,
     random_pairs,
     settings,
     shell,
@@ -40,6 +42,21 @@ def trainer(tmp_path, run, validate=lambda system: {"bleu": 0.0, "perplexity": 1
     return Trainer(
         small_system(run), run, pairs, [np.arange(len(pairs))], validate, tmp_path / "checkpoint.pt"
     )
+
+
+class NoWaiting(TorchDispatchMode):
+    """Refuses the operations whose result, or its shape, a GPU would have to be waited for."""
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        indices = arguments[1] if function is torch.ops.aten.index.Tensor else None
+        if indices is None:
+            waits = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & {
+                *function.tags
+            }
+        else:
+            waits = any(index is not None and index.dtype == torch.bool for index in indices)
+        assert not waits, f"{function} waits for the device"
+        return function(*arguments, **options or {})
 
 
 def weights(system):
@@ -218,6 +235,8 @@ def test_a_nan_stops_training_with_the_update_and_the_term(tmp_path):
 
 CHANGES = [
     *("kl_free_bits=50", "latent.image_weight=1", "latent.kl_weight=0.1", "latent.kl_warmup=50"),
+    *("latent.image_nats=1", "imagination.nats=1", "attention.heads=1", "attention.dropout=0"),
+    "attention.without_image=0.5",
     *("imagination.weight=0.9", "imagination.margin=0.5", "features.standardize=false"),
     *("model.dropout=0.1", "model.heads=1", "training.label_smoothing=0", "training.clip=0"),
     *("training.adam_beta2=0.5", "training.batch_size=100", "training.batch_unit=sentences"),
@@ -229,7 +248,7 @@ CHANGES = [
 @pytest.mark.parametrize("change", CHANGES)
 def test_each_setting_changes_the_result(tmp_path, change):
     def result(*changes):
-        name = "imagination" if "imagination" in change else "vmmt_c"
+        name = section if (section := change.split(".")[0]) in SYSTEMS else "vmmt_c"
         base = (
             "finetune.epochs=1",
             "finetune.warmup=1",
@@ -247,24 +266,70 @@ def test_each_setting_changes_the_result(tmp_path, change):
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "rmsprop", "adagrad", "adadelta", "sgd"])
-def test_every_optimiser_lowers_the_loss(optimizer):
-    run = small_run().model_copy(update={"optimizer": optimizer})
+def test_every_optimiser_takes_the_steps_of_torchs_own(optimizer):
+    run = small_run("nmt", "training.clip=0").model_copy(update={"optimizer": optimizer})
+    ours, theirs = small_system(run), small_system(run)
+    kind = {kind.lower(): kind for kind in dir(torch.optim) if kind[0].isupper()}[optimizer]
+    options = {"betas": (0.9, 0.98)} if optimizer == "adam" else {}
+    own = Optimizer(ours, run, CPU)
+    reference = getattr(torch.optim, kind)(theirs.parameters(), lr=0.03, **options)
+    own.set_rate(0.03)
+    for _ in range(3):
+        for a, b in zip(ours.parameters(), theirs.parameters(), strict=True):
+            a.grad = torch.randn_like(a)
+            b.grad = a.grad.clone()
+        own.step()
+        reference.step()
+    torch.testing.assert_close(weights(ours), weights(theirs))
+
+
+def test_a_restored_optimiser_keeps_its_own_devices_options():
+    run = small_run()
     step = Step(small_system(run), PAIRS, run)
-    losses = [step(np.arange(20), update, 0.003)[0] for update in range(1, 6)]
-    assert losses[-1] < losses[0]
+    step(np.arange(20), 1, 0.01)
+    saved = step.optimizer.inner.state_dict()
+    saved["param_groups"][0]["capturable"] = True  # as a GPU writes it
+    fresh = Optimizer(small_system(run), run, CPU)
+    fresh.restore(saved)
+    assert not fresh.inner.param_groups[0]["capturable"]
+    torch.testing.assert_close(fresh.inner.state_dict()["state"], saved["state"])
+
+
+def test_a_damaged_checkpoint_is_noticed_and_the_run_starts_clean(tmp_path, capsys):
+    run = small_run(
+        "nmt", "training.batch_size=20", "finetune.epochs=2", "training.checkpoint_seconds=0"
+    )
+    first = trainer(tmp_path, run)
+    first.train()
+    data = bytearray((tmp_path / "checkpoint.pt").read_bytes())
+    data[len(data) // 2] ^= 0x40
+    (tmp_path / "checkpoint.pt").write_bytes(data)
+    second = trainer(tmp_path, run)
+    second.train()
+    out = capsys.readouterr().out
+    assert "checkpoint.pt is damaged" in out
+    assert "resuming" not in out
+    assert torch.equal(weights(first.system), weights(second.system))
+
+
+def test_while_bleu_is_near_zero_chrf_selects(tmp_path):
+    rows = iter([{"bleu": 0.4, "chrf3": 20}, {"bleu": 0, "chrf3": 90}, {"bleu": 0, "chrf3": 80}])
+    training = trainer(tmp_path, small_run("nmt", "finetune.epochs=3"), lambda _: next(rows))
+    assert training.train()["selected"]["epoch"] == 2
 
 
 @pytest.mark.parametrize("backbone", ["transformer", "lstm"])
-@pytest.mark.parametrize("name", SYSTEMS)
-def test_a_step_never_reads_a_value_back_from_the_device(name, backbone):
-    """Tensors on the meta device have no values, so any such read raises."""
-    meta = torch.device("meta")
-    system = small_system(
-        small_run(name, "model.dropout=0.1", "kl_free_bits=1", *BACKBONES[backbone])
-    ).to(meta)
-    batch = random_pairs(device=meta).batch(np.arange(9))
-    system(batch, Objective(torch.ones((), device=meta), 0.1))["loss"].backward()
-    assert all(parameter.grad is not None for parameter in system.parameters())
+@pytest.mark.parametrize("name", [name for name in SYSTEMS if "patches" not in reads(name)])
+def test_a_step_never_reads_a_value_back_from_the_device(name, backbone, monkeypatch):
+    """The whole update on a GPU's padded batches: gathering, the loss, clipping and Adam."""
+    run = small_run(name, "model.dropout=0.1", "kl_free_bits=1", *BACKBONES[backbone])
+    step = Step(small_system(run).train(), pairs := random_pairs(patches=False), run)
+    monkeypatch.setattr(pairs, "gather", partial(pairs.gather, padded=True))
+    with plain_torch(), NoWaiting():
+        step(np.arange(9), 1, 0.01)
+        with pytest.raises(AssertionError, match="waits"):
+            step.optimizer.rate.item()
+    assert all(parameter.grad is not None for parameter in step.system.parameters())
 
 
 def test_two_processes_equal_one_on_the_same_batches(tmp_path):

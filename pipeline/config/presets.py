@@ -22,9 +22,9 @@ PATH_KEYS = [
 ]
 
 
-def compose(workspace: Path, arguments: Sequence[str]) -> str:
+def compose(workspace: Path, arguments: Sequence[str], presets: Path | None = None) -> str:
     """The text of params.yaml for arguments that are preset names or KEY=VALUE."""
-    folder = workspace / "presets"
+    folder = presets or workspace / "presets"
     if not (folder / "defaults.yaml").exists():
         raise InputError(
             f"{workspace} has no presets/; run this in a checkout or after `vmmt init`"
@@ -49,9 +49,9 @@ def compose(workspace: Path, arguments: Sequence[str]) -> str:
     return _dump(values)
 
 
-def settings(workspace: Path, *arguments: str) -> Params:
-    """What `vmmt preset` would write, without writing it."""
-    return check(parse_yaml(compose(workspace, arguments), "settings"), "settings")
+def settings(presets: Path, *arguments: str) -> Params:
+    """What `vmmt preset` would write here with these presets, without writing it."""
+    return check(parse_yaml(compose(Path.cwd(), arguments, presets), "settings"), "settings")
 
 
 def write_params(workspace: Path, arguments: Sequence[str]) -> None:

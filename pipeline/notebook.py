@@ -1,0 +1,81 @@
+"""Trains a translator from sentences in memory, without DVC or a workspace."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+
+from .config.presets import settings
+from .config.runs import finetune_run
+from .config.schema import Params
+from .corpora.split import Split
+from .models.folder import TrainedModel
+from .support.errors import InputError
+from .text.bpe import Codes, Segmenter
+from .text.masks import load_mask
+from .text.merges import learn_codes
+from .text.pieces import learn_pieces
+from .text.prepare import tokenize_split, usable_pairs
+from .text.truecase import Truecaser
+from .text.vocabulary import Vocabulary
+from .training.job import train_translator
+from .training.text import Text
+from .vision.collect import collect
+from .vision.inventory import Inventory
+from .workspace import TEMPLATE
+
+Examples = Iterable[Sequence[str]]  # (source, target), or (source, target, the photo's name)
+
+
+def train(
+    system: str,
+    pairs: Examples,
+    val: Examples,
+    *arguments: str,
+    photos: str | PathLike[str] | None = None,
+) -> TrainedModel:
+    """`arguments` are those of `vmmt preset`, and `photos` a folder. There is no back-translation."""
+    params = settings(
+        TEMPLATE / "presets", *arguments, f"systems=[{system}]", "ensemble=[]", "pretrain.epochs=0"
+    )
+    run, corpus = finetune_run(params, system, params.seeds[0]), params.corpus
+    text = _prepared(_split(pairs, "pairs"), _split(val, "val"), params)
+    mask = load_mask(corpus.mask, Path(params.evaluate.resources), Path(corpus.path))
+    start = Path(params.finetune.start) if params.continues else None
+    with tempfile.TemporaryDirectory() as work:
+        features = None
+        if run.images and photos:
+            names = {"train": text.train.images, "val": text.val.images}
+            inventory = Inventory.take(names, Path(photos))
+            features = collect(inventory, params.features, params.training.device, Path(work))
+        return train_translator(run, text, features, mask=mask, start=start)
+
+
+def _split(examples: Examples, name: str) -> Split:
+    rows = [[*example, ""][:3] if len(example) in (2, 3) else [] for example in examples]
+    if not rows or not all(row and all(isinstance(cell, str) for cell in row) for row in rows):
+        raise InputError(
+            f"{name} must hold (source, target) or (source, target, photo), as strings"
+        )
+    return Split(
+        *([" ".join(cell.split()) for cell in column] for column in zip(*rows, strict=True))
+    )
+
+
+def _prepared(raw: Split, raw_val: Split, params: Params) -> Text:
+    """What the stages `tokenize` and `bpe` do."""
+    corpus, kind = params.corpus, params.corpus.tokenizer
+    train = usable_pairs(raw, corpus.languages, corpus.max_length, False, kind)[0]
+    if not len(train):
+        raise InputError("no pair is left: each has an empty side or is over corpus.max_length")
+    lines, merges = train.source + train.target, params.bpe.merges
+    codes: Codes = learn_codes(lines, merges) if kind == "moses" else learn_pieces(lines, merges)
+    train = _segmented(train, Segmenter(codes), Segmenter(codes))
+    vocabulary = Vocabulary.build(train.source, train.target, tokenizer=kind)
+    val = tokenize_split(raw_val, corpus.languages, kind)
+    val = _segmented(val, *Segmenter.for_vocabulary(codes, vocabulary))
+    return Text(train, val, codes, Truecaser.learn(raw.target).forms if kind == "moses" else {})
+
+
+def _segmented(split: Split, source: Segmenter, target: Segmenter) -> Split:
+    return Split([*map(source, split.source)], [*map(target, split.target)], split.images)
