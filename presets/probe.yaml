@@ -10,6 +10,8 @@ features:
   extractor: timm
   weights: vit_base_patch32_clip_quickgelu_224.openai
   grid: 7
+backtranslate:
+  tag: true
 pretrain:
   epochs: 2
   photographed: true

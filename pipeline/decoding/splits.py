@@ -97,7 +97,7 @@ class SplitDecoder:
             grid = np.zeros((0, *patches), np.float16) if patches[1] else None
             return FeatureFile([], np.zeros((0, own.get("size", 0)), np.float16), {}, grid=grid)
         if (
-            features.origin.get("weights_sha256") != own.get("weights_sha256")
+            any(features.origin.get(key) != own.get(key) for key in ("weights_sha256", "transform"))
             or features.matrix.shape[1] != own["size"]
             or (patches[1] and (features.grid is None or features.grid.shape[1:] != patches))
         ):

@@ -63,7 +63,8 @@ def _difference(model: TrainedModel, lead: TrainedModel) -> str | None:
     if (model.vocabulary, model.codes) != (lead.vocabulary, lead.codes):
         return "vocabularies"
     if model.system.needs_image_at_test and any(
-        model.features.get(key) != lead.features.get(key) for key in ("size", "weights_sha256")
+        model.features.get(key) != lead.features.get(key)
+        for key in ("size", "weights_sha256", "transform")
     ):
         return "image features"
     if model.features.get("grid", 0) not in (0, lead.features.get("grid")):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 TOKEN = re.compile(r"(<(?:colour|person|noun|nouns|word)>)")
 WORD = re.compile(r"\w+(?:-\w+)*")
@@ -16,7 +17,7 @@ class Mask:
     limit: int = 0  # words in a sentence; 0 for all
     sentences: dict[str, str] = field(default_factory=dict)  # those whose masked form is known
 
-    @property
+    @cached_property
     def tokens(self) -> tuple[str, ...]:
         return tuple(sorted(set(self.words.values())))
 
