@@ -5,7 +5,9 @@ systems: [vmmt_f, vmmt_c]
 ensemble: [vmmt_f, vmmt_c]
 model:
   dropout: 0.15
+kl_free_bits: 0
 latent:
+  image_nats: 0
   image_weight: 0.1
 reverse:
   epochs: 18

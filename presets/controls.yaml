@@ -3,7 +3,9 @@
 extends: quick
 systems: [nmt, vmmt_c]
 seeds: [1, 2, 3]
+kl_free_bits: 0
 latent:
+  image_nats: 0
   image_weight: 0.1
 pretrain:
   epochs: 0

@@ -6,7 +6,9 @@ model:
   encoder_layers: 2
   decoder_layers: 2
   dropout: 0.5
+kl_free_bits: 0
 latent:
+  image_nats: 0
   size: 50
   hidden: 500
   image_weight: 1.0

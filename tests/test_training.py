@@ -325,6 +325,7 @@ def test_a_step_never_reads_a_value_back_from_the_device(name, backbone, monkeyp
     run = small_run(name, "model.dropout=0.1", "kl_free_bits=1", *BACKBONES[backbone])
     step = Step(small_system(run).train(), pairs := random_pairs(patches=False), run)
     monkeypatch.setattr(pairs, "gather", partial(pairs.gather, padded=True))
+    monkeypatch.setattr("pipeline.ops.layout.all_below", lambda *_: True)  # a check for kernels
     with plain_torch(), NoWaiting():
         step(np.arange(9), 1, 0.01)
         with pytest.raises(AssertionError, match="waits"):
