@@ -323,10 +323,9 @@ def test_while_bleu_is_near_zero_chrf_selects(tmp_path):
 def test_a_step_never_reads_a_value_back_from_the_device(name, backbone, monkeypatch):
     """The whole update on a GPU's padded batches: gathering, the loss, clipping and Adam."""
     run = small_run(name, "model.dropout=0.1", "kl_free_bits=1", *BACKBONES[backbone])
-    step = Step(small_system(run).train(), pairs := random_pairs(patches=False), run)
-    monkeypatch.setattr(pairs, "gather", partial(pairs.gather, padded=True))
-    monkeypatch.setattr("pipeline.ops.layout.all_below", lambda *_: True)  # a check for kernels
-    with plain_torch(), NoWaiting():
+    step = Step(small_system(run).train(), random_pairs(patches=False), run)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)  # so that each op takes its path for a GPU
+    with NoWaiting():
         step(np.arange(9), 1, 0.01)
         with pytest.raises(AssertionError, match="waits"):
             step.optimizer.rate.item()

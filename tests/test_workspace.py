@@ -10,6 +10,7 @@ import pytest
 
 from pipeline import Translator
 from pipeline.config.registry import SYSTEMS
+from pipeline.models import systems
 from pipeline.notebook import train
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json
@@ -17,7 +18,7 @@ from pipeline.training.trial import try_system
 from pipeline.upgrade import FIRST_RELEASE, upgrade
 from pipeline.workspace import init, shipped_files
 
-from .helpers import BACKBONES, ROOT, SMALL, TINY, contents, shell, small_run, vmmt
+from .helpers import BACKBONES, ROOT, SMALL, TINY, contents, shell, small_run, small_system, vmmt
 
 SYSTEM, NOTEBOOK = re.findall(
     r"```python\n(.*?)```", (ROOT / "docs/own-system.md").read_text(), re.S
@@ -51,9 +52,6 @@ def test_the_documented_system_is_one_file(tmp_path):
 
 @pytest.mark.parametrize("backbone", ["transformer", "lstm"])
 def test_a_system_may_own_any_module_and_change_the_target_embeddings(backbone, monkeypatch):
-    from pipeline.config import runs
-    from pipeline.models import systems
-
     extra = """
 class Owning(TargetMultiplied):
     def __init__(self, *arguments):
@@ -63,12 +61,9 @@ class Owning(TargetMultiplied):
 """
     found = {"__name__": "pipeline.models.systems.owning", "__package__": "pipeline.models.systems"}
     exec(SYSTEM + extra, found)
-    for module in (runs, systems):
-        monkeypatch.setattr(module, "system_class", lambda name: found["Owning"])
     run = small_run("gated", *BACKBONES[backbone], "finetune.average=2")
+    monkeypatch.setattr(systems, "system_class", lambda name: found["Owning"])
     try_system(run)
-    from .helpers import small_system
-
     assert (small_system(run).norm.weight == 1).all()
 
 

@@ -46,8 +46,9 @@ class TrainedModel:
         return [self.vocabulary.encode_target(self.segmenters[1](line)) for line in tokenised]
 
     def save(self, folder: Path) -> None:
-        weights = {
-            name: value.cpu().contiguous() for name, value in self.system.state_dict().items()
+        weights = {  # copies, since safetensors refuses weights that a system ties
+            name: value.cpu().contiguous().clone()
+            for name, value in self.system.state_dict().items()
         }
         files = {
             "weights.safetensors": safetensors.torch.save(weights),
