@@ -20,10 +20,10 @@ import torch
 from pipeline import fairseq
 from pipeline.ops.native import instruction_set
 from pipeline.ops.precision import has_bf16, open_device
-from pipeline.support import paths
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import read_lines, write_json
 from pipeline.support.threads import WAITING
+from stages import paths
 
 from .decoding import Decoding
 from .features import features

@@ -8,8 +8,8 @@ from pipeline.training.describe import train_describer
 from pipeline.vision.store import FeatureFile
 
 from . import paths, run_stage
-from .fitting import FEATURES, publish, read_text
-from .planned import planned_run, spread
+from .fitting import FEATURES, publish, read_text, spread
+from .planned import planned_run
 
 
 def fit_describer(run: Run, name: str, output: Path) -> None:

@@ -1,5 +1,7 @@
 """Runs a planned training: from the earlier stages' files to a model folder."""
 
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,9 +22,18 @@ from pipeline.training.text import Text
 from pipeline.vision.store import FeatureFile
 
 from . import paths
-from .planned import read_mask, resume, spread
+from .planned import read_mask, resume
 
 FEATURES = paths.FEATURES / "training.h5"
+
+
+def spread(run: Run) -> None:
+    """A run that wants several processes starts this stage again, under torchrun."""
+    processes = run.training.processes
+    if processes > 1 and "TORCHELASTIC_RUN_ID" not in os.environ:
+        distributed.require_gpus(run.training.device, processes)
+        torchrun = "torch.distributed.run", "--standalone", f"--nproc-per-node={processes}"
+        os.execv(sys.executable, [sys.executable, "-m", *torchrun, *sys.orig_argv[1:]])
 
 
 def read_text(run: Run, folder: Path) -> Text:

@@ -1,7 +1,5 @@
 """What the stages that train or decode share: their plans, inputs and checkpoints."""
 
-import os
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -27,17 +25,6 @@ def planned_run(name: str) -> Run | None:
     settings = plan["settings"]
     settings["training"] |= load_params().training.model_dump(include=EXECUTION)
     return Run.model_validate({key: settings[key] for key in Run.model_fields})
-
-
-def spread(run: Run) -> None:
-    """A run that wants several processes starts this stage again, under torchrun."""
-    if run.training.processes > 1 and "TORCHELASTIC_RUN_ID" not in os.environ:
-        torchrun = (
-            "torch.distributed.run",
-            "--standalone",
-            f"--nproc-per-node={run.training.processes}",
-        )
-        os.execv(sys.executable, [sys.executable, "-m", *torchrun, *sys.orig_argv[1:]])
 
 
 def resume(name: str, data: Iterable[Path]) -> Resume:

@@ -1,7 +1,6 @@
 """Batches, schedules, selection and resuming."""
 
 import sys
-from functools import partial
 
 import numpy as np
 import pytest
@@ -27,7 +26,6 @@ from .helpers import (
     CPU,
     ROOT,
     VOCABULARY,
-    plain_torch,
     random_pairs,
     settings,
     shell,
