@@ -19,7 +19,7 @@ def main() -> None:
     params = load_params()
     outputs, scorer = Outputs(params, LAYOUT), scorer_for(params)
     seeds = max(len(system.folders) for system in outputs.systems)
-    note, splits, results = coverage_note(seeds), {}, {}
+    splits, results = {}, {}
     signatures: dict[str, str] = {}
     for system in outputs.systems:
         if system.kind == "outside":
@@ -36,6 +36,7 @@ def main() -> None:
                     write_json(metrics / split / f"{system.name}.json", flat)
             for warning in splits[split]["notes"]:
                 print(f"note on {split}: {warning}")
+        note = coverage_note(min(facts["seeds"] for facts in splits.values()))
         write_json(
             details / "details.json",
             {"signatures": signatures, "significance": note, "splits": splits, "results": results},

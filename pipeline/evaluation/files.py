@@ -81,7 +81,7 @@ class ScoredFiles:
         missing = len(references) - len(filled)
         if not 0 < missing <= len(lines) - len(filled):
             return filled
-        if _overlap(filled, references[missing:]) >= _overlap(filled, references):
+        if _overlap(filled, references[missing:]) > _overlap(filled, references):
             return filled
         self.notes.append(f"{path} ends in {missing} blank lines, scored as empty translations")
         return filled + [""] * missing
@@ -126,6 +126,8 @@ class ScoredFiles:
             self.notes.append(
                 "the files' names give no language, so German's rules were used; see --language"
             )
+        if tokenize and self.language.tokeniser == "13a":
+            self.notes.append(f"Moses has no rules for {self.language.code}, so 13a's were used")
         tokenised = [str(path) for path, lines in files.items() if is_tokenised(lines)]
         if asked - set(ON_PLAIN_TEXT):
             if tokenize and tokenised:

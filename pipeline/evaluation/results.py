@@ -53,7 +53,10 @@ class SplitResults:
 
     def facts(self) -> dict[str, Any]:
         notes = short_lines_note(self.references.tokens) if "bleu" in (self.main or "") else []
+        runs = {name: len(result["runs"]) for name, result in self.results.items()}
+        theirs = runs.pop(self.baseline.name) if self.baseline else 1
         return {
+            "seeds": max(theirs, min(runs.values(), default=1)),  # of the weakest comparison
             "sentences": len(self.references.tokens),
             "photographed": len(self.photographed),
             "main": self.main,

@@ -59,13 +59,12 @@ def _best(split: SplitSummary) -> Iterator[str]:
 
 
 def _differences(splits: list[SplitSummary]) -> Iterator[str]:
-    baseline, seeds = splits[0].params.evaluate.baseline, 1
+    baseline = splits[0].params.evaluate.baseline
     for split in splits:
         main, results = split.facts["main"], split.results() or split.results(True)
         tests = {
             shown_name(s, r): r["tests"][main] for s, r in results.items() if main in r["tests"]
         }
-        seeds = max([seeds, *(len(result["runs"]) for result in results.values())])
         said = [
             f"{name} is {'better' if sign(main) * test['difference'] > 0 else 'worse'} than "
             f"{baseline}: {_figures(test, main)}."
@@ -83,7 +82,7 @@ def _differences(splits: list[SplitSummary]) -> Iterator[str]:
             lacking = "only one system" if baseline in results else f"no {baseline} to compare with"
             said = [f"nothing was tested: there is {lacking} (see evaluate.baseline)."]
         yield f"On {split.split}, " + " ".join(said)
-    if seeds == 1:
+    if any(split.facts["seeds"] == 1 for split in splits):
         yield "With one seed, even a significant difference may be the luck of training: add seeds."
 
 
@@ -166,16 +165,14 @@ def _effect(system: System, split: SplitSummary, score: str, control: bool) -> I
     elif system.kind != "describer":
         yield "There is no other system as a baseline."
     if loss:
-        against = (
-            f", which leaves {_figures(left, score)} against {baseline}" if gain and left else ""
-        )
-        yield f"With the wrong image: {_figures(loss, score)}{against}."
+        against = f", which leaves {_figures(left)} against {baseline}" if gain and left else ""
+        yield f"With the wrong image: {_figures(loss, '' if gain else score)}{against}."
 
 
-def _figures(test: Test, score: str) -> str:
-    p = p_value(test)
+def _figures(test: Test, score: str = "") -> str:
+    p, unit = p_value(test), score and f" in {label(score)}"
     return (
-        f"{test['difference']:+z.1f} in {label(score)} (95% interval {test['low']:+.1f} to "
+        f"{test['difference']:+z.1f}{unit} (95% interval {test['low']:+.1f} to "
         f"{test['high']:+.1f}, p {p if p.startswith('<') else f'= {p}'})"
     )
 
