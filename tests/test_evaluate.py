@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from pipeline.evaluation.preflight import check
 from pipeline.support.errors import InputError
-from pipeline.support.files import read_json, read_lines, write_lines
+from pipeline.support.files import read_json, read_lines, write_json, write_lines
 
 from .helpers import ROOT, SHARED, needs_shared, run_stages, settings, shell
 from .scored import GERMAN, experiment, sentences, spoilt, write_corpus, write_run
@@ -153,3 +153,19 @@ def test_sacrebleu_is_refused_without_the_mecab_that_it_needs(monkeypatch):
     check(settings(*japanese))
     with pytest.raises(InputError, match="needs MeCab for ja"):
         check(settings(*japanese, "evaluate.metrics=[sacrebleu]"))
+
+
+def test_a_description_model_is_scored_only_where_it_had_an_image(tmp_path):
+    experiment(tmp_path, "systems=[nmt]", "seeds=[1]", "describe.variants=[mlm]")
+    lines = sentences(120, "val")[:40] + [""] * 80
+    write_run(tmp_path, "mlm-1", {"val": lines, "test": [""] * 120})
+    path = tmp_path / "runs/translations/mlm-1/figures.json"
+    splits = {"val": {"rows": list(range(40)), "perplexity": 5}, "test": {"rows": []}}
+    write_json(path, read_json(path) | {"splits": splits})
+    flat, details = evaluated(tmp_path, "val")
+    assert (flat["mlm"]["bleu"], details["mlm"]["sentences"]) == (100, 40)
+    gain = 100 - details["nmt"]["scores"]["bleu_photographed"]
+    assert details["mlm"]["against_baseline"]["difference"] == pytest.approx(gain)
+    assert not (tmp_path / "metrics/test/mlm.json").exists()
+    run_stages(tmp_path, "report")
+    assert "<td>mlm</td>" in (tmp_path / "report/index.html").read_text("utf-8")
