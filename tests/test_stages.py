@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 from statistics import geometric_mean
 
 import pytest
@@ -14,6 +15,7 @@ from pipeline.decoding.search import search
 from pipeline.models.folder import TrainedModel
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json, read_lines
+from pipeline.vision.inventory import Inventory
 
 from .helpers import (
     CPU,
@@ -138,8 +140,10 @@ def test_without_pretraining_or_images_nmt_still_runs(tmp_path, everything):
 
 
 def test_description_models_leave_out_pairs_without_an_image(copy):
-    for name in ("val-0", "train-0", *(f"test-{i}" for i in range(6))):
-        (copy / f"data/corpus/photos/{name}.png").unlink()
+    gone = {f"{name}.png" for name in ("val-0", "train-0", *(f"test-{i}" for i in range(6)))}
+    for path in (copy / "data/corpus/inventory").iterdir():
+        found = Inventory.load(path)
+        replace(found, photos={k: v for k, v in found.photos.items() if k not in gone}).save(path)
     write_params(copy, [*TINY, "systems=[]", "describe.variants=[lm_mlm]"])
     run_stages(copy, "configure", "features training", "features tests", "describe_source 1")
     run_stages(copy, "describe lm_mlm-1", "translate lm_mlm-1", "evaluate", "report")

@@ -1,0 +1,21 @@
+"""A model folder of format 2, as it was first written, opens whole."""
+
+import numpy as np
+import pytest
+
+from pipeline.data.pairs import Pairs
+from pipeline.decoding.search import rescore
+from pipeline.models.folder import TrainedModel
+
+from .helpers import CPU, ROOT
+
+
+def test_model_format_2_opens_whole():
+    model = TrainedModel.load(ROOT / "tests/fixtures/format_2/attention-1")
+    assert (model.run.tokenizer, model.run.settings["heads"]) == ("sentencepiece", 4)
+    assert (model.features["grid"], model.vocabulary.tokens[-1]) == (2, "<colour>")
+    sources = model.encode_sources(["There is a ball next to a box in the snow."] * 2)
+    targets = model.encode_targets(["Im Schnee gibt es einen Ball neben einer Kiste."] * 2)
+    waves = np.sin(np.arange(5 * 64)).reshape(1, 5, 64).astype(np.float16)
+    pairs = Pairs(sources, targets, CPU, waves[:, 0], np.array([-1, 0]), waves[:, 1:])
+    assert rescore(model.system, pairs) == pytest.approx([-39.6255, -41.0350], abs=1e-3)
