@@ -25,7 +25,7 @@ from pipeline.text.vocabulary import EOS, SPECIALS, Vocabulary
 
 from .helpers import BACKBONES, CPU, ROOT, small_run
 
-KNOWN = {"a", "the", "man", "new", "in", "red", "box", "christmas", "ein", "mann"}
+KNOWN = {"a", "the", "man", "new", "in", "red", "box", "christmas", "stop", "ein", "mann"}
 MARKED = [
     "Bus {4711} leaves at {10:45}.",
     "It is {3.5}, {1,000}, {-5}, {38°C}, {$25}, {3,50 €}, {2½} or {15%}.",
@@ -35,7 +35,7 @@ MARKED = [
     "{İzmir} and {Дмитрий Иванов} read {日本語} and are {naïve}.",
     "A man {👨‍👩‍👧} waves {🇧🇷 1️⃣} {1} time {→}",
     "{Kowalski} meets {Mr. O'Neil} and {Jean-Luc} in {New Delhi} with an {iPhone}.",
-    "{Thomas} sings at Christmas, and I unicycle with an Italian man.",
+    "{Thomas} sings at Christmas, and I unicycle with an Italian man of Scottish birth at a {STOP} sign.",
     "Goats graze. Smiling children say: Call me!",
     "A MAN IN THE RED BOX",
 ]

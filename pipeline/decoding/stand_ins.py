@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 import torch
 
@@ -19,10 +20,23 @@ from .search import rescore
 # Many languages spell these alike. A model uses those that it reads and writes as one token.
 NUMBERS = [str(number) for number in range(2, 13)]
 NAMES = [
-    *("Tom", "John", "Maria", "Anna", "David", "Peter", "Obama", "Elmo", "London", "Paris"),
-    *("Berlin", "Chicago", "Boston", "Miami", "Seattle", "Texas", "China", "Japan"),
+    [
+        "London",
+        "Paris",
+        "Berlin",
+        "Chicago",
+        "Boston",
+        "Miami",
+        "Seattle",
+        "Texas",
+        "China",
+        "Japan",
+    ],
+    ["Tom", "John", "Maria", "Anna", "David", "Peter", "Obama", "Elmo", "Elvis", "Batman"],
+    ["Nike", "Adidas", "Pepsi", "Disney", "Walmart", "Lego", "Honda", "Toyota", "Sony", "Google"],
 ]
-TRIES = 3  # choices of stand-ins for a sentence; the best translation of any is kept
+# A sentence is tried with a place, a person and a brand in turn, and with as many numbers.
+TRIES = len(NAMES)
 MOST = 6  # stand-ins in a sentence: each adds a beam to its search
 
 
@@ -34,8 +48,9 @@ class StandIns:
         self.find = Finder(run.source, frozenset(spelt.lower()), self._count_pieces)
         outputs = vocabulary.tokens[: vocabulary.outputs]
         self.digits = [i for i, t in enumerate(outputs) if t not in BYTES and re.search(r"\d", t)]
-        self.ids = {word: ids for word in ("1", *NUMBERS, *NAMES) if (ids := self._spellings(word))}
-        self.numbers, self.names = (self._best_first(words, device) for words in (NUMBERS, NAMES))
+        words = chain(["1"], NUMBERS, *NAMES)
+        self.ids = {word: ids for word in words if (ids := self._spellings(word))}
+        self.numbers, *self.names = (self._best_first(pool, device) for pool in (NUMBERS, *NAMES))
 
     def hide(self, line: str, translation: str | None = None) -> list[Source]:
         """The ways to show the model a line. Given a translation, only what both have is hidden."""
@@ -67,14 +82,20 @@ class StandIns:
     def _choose(self, line: str, items: list[Item], turn: int) -> dict[Item, str]:
         """A small number may stand for itself, and 1 must, since the others make plurals."""
         taken, chosen = set(re.findall(r"\w+", line.title())), dict[Item, str]()
+        names = list(chain(*self.names[turn:], *self.names[:turn]))
+        numbers = self.numbers[turn:] + self.numbers[:turn]
         for item in [item for item in items if item.kind != "sign"][:MOST]:
-            free = [word for word in self.names if word not in taken and item.kind == "name"]
-            free = free or [word for word in self.numbers if word not in taken]
-            if item.text in self.ids and item.text not in chosen.values():
-                free = [item.text] if item.text == "1" else [item.text, *free]
+            free = [
+                word
+                for word in (names if item.kind == "name" else []) + numbers
+                if word not in taken
+            ]
+            own = item.text in self.ids and (turn == 0 or item.text == "1")
+            if own and item.text not in chosen.values():
+                free = [item.text]
             if free:
-                chosen[item] = free[turn % len(free)]
-                taken.add(chosen[item])
+                chosen[item] = free[0]
+                taken.add(free[0])
         return chosen
 
     def _best_first(self, words: list[str], device: torch.device) -> list[str]:

@@ -37,7 +37,7 @@ STARTS_SENTENCE = regex.compile(r"(?<=(?:^|(?<!\b\p{Lu})\.|[!?:\"„“«]|\s['\
 CAPITALISE_NOUNS = ("de", "lb")
 NAME_PIECES = 3.5  # the most letters that a name's pieces have on average; other words' are longer
 # By its ending or its neighbours, a capitalised word can be told to be no name.
-ADJECTIVE = {"en": r"(?<=\b(?i:an?|the) )\w+(?:an|ish|ese|ic|ist)\b"}
+ADJECTIVE = {"en": r"(?<=\b(?i:an?|the) )\w+(?:an|ic|ist)\b|\w+(?:ish|ese)\b"}
 COMMON_WORD = {
     "en": r"\w+(?:s|ing|ed|ly|an)\b(?! (?:\w+s|and)\b)"  # Goats graze, but Thomas sings
     r"|\w+ (?:(?:to|the|an?|your|my|me|us|www|https?)\b|\d)",  # Call me
@@ -94,6 +94,8 @@ class Finder:
         if group == "sign" or (group == "symbol" and foreign):
             return "sign"
         if group in ("address", "titled") or foreign:
+            return "name"
+        if telling and text.isupper() and len(text) > 3:  # UNICEF, but not TV
             return "name"
         if text == text.lower() or (pieces := self.pieces(text)) < 2 or self._is(ADJECTIVE, part):
             return None

@@ -71,11 +71,14 @@ def _opens(tokens: list[str], i: int, later: list[int]) -> bool:
     if i == 0:
         return True
     if not later:
-        return tokens[i] == '"' and not tokens[i - 1][-1].isdigit() and i < len(tokens) - 1
+        return tokens[i] == '"' and not tokens[i - 1][-1].isdigit() and _word_follows(tokens, i)
     before, before_next = tokens[i - 1][-1], tokens[later[0] - 1][-1]
     if before.isdigit():
         return len(later) % 2 == 1 and not before_next.isdigit()
     if tokens[i] == "'" and before == "s":
-        word_follows = "".join(tokens[later[0] + 1 : later[0] + 2])[:1].isalpha()
-        return len(later) % 2 == 1 and not (before_next == "s" and word_follows)
+        return len(later) % 2 == 1 and not (before_next == "s" and _word_follows(tokens, later[0]))
     return True
+
+
+def _word_follows(tokens: list[str], i: int) -> bool:
+    return i + 1 < len(tokens) and tokens[i + 1][0].isalnum()

@@ -1,0 +1,85 @@
+"""What survives translation, with and without carrying: python -m benchmarks.survival MODEL MULTI30K
+
+The sentences in carrying/ were written by a language model. Braces mark what must come out as it
+was typed. The rules were tuned on tuning.txt and on Multi30k's val, and not on unseen.txt.
+"""
+
+import re
+import sys
+import time
+from pathlib import Path
+
+from sacrebleu import BLEU
+
+from pipeline import Translator
+from pipeline.ops.native import instruction_set
+from pipeline.support.errors import reporting_errors
+from pipeline.support.files import read_lines, write_json
+from pipeline.text.tokenize import Tokenizer
+
+SENTENCES = Path(__file__).with_name("carrying")
+# Words three times in a row, or some letters five times.
+LOOP = re.compile(r"(?<!\S)((?:\S+ )+?)\1\1|(\S{1,6}?)\2{4}")
+
+
+def kept(item: str, translation: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(item)}(?!\w)", translation))
+
+
+def survival(translator: Translator, path: Path, carry: bool) -> dict[str, int]:
+    lines = read_lines(path)
+    outputs = translator.translate([re.sub("[{}]", "", line) for line in lines], carry=carry)
+    results = [
+        kept(item, output)
+        for line, output in zip(lines, outputs, strict=True)
+        for item in re.findall("{(.*?)}", line)
+    ]
+    return {"sentences": len(lines), "items": len(results), "kept": sum(results)}
+
+
+def validation(translator: Translator, multi30k: Path, carry: bool) -> dict[str, float]:
+    run = translator.model.run
+    sources, references = (
+        read_lines(multi30k / f"data/task1/raw/val.{language}.gz")
+        for language in (run.source, run.target)
+    )
+    start = time.process_time()
+    outputs = translator.translate(sources, carry=carry)
+    seconds = time.process_time() - start
+    tokens = [list(map(Tokenizer(run.target), lines)) for lines in (outputs, references)]
+    numbers = [
+        kept(number, output)
+        for source, output in zip(sources, outputs, strict=True)
+        for number in re.findall(r"\d+", source)
+    ]
+    return {
+        "bleu": round(
+            BLEU(tokenize="none", force=True).corpus_score(tokens[0], tokens[1:]).score, 2
+        ),
+        "sacrebleu": round(BLEU().corpus_score(outputs, [references]).score, 2),
+        "numbers": len(numbers),
+        "numbers_lost": numbers.count(False),
+        "loops": sum(bool(LOOP.search(f"{line} ")) for line in tokens[0]),
+        "empty": outputs.count(""),
+        "cpu_seconds": round(seconds, 1),
+    }
+
+
+def main(model: str, multi30k: str) -> None:
+    translator = Translator.load(model)
+    results: dict[str, object] = {
+        "model": Path(model).name,
+        "trained": translator.model.run.model_dump(include={"model", "phase"}),
+        "device": str(translator.device),
+        "instructions": instruction_set(),
+    }
+    for name, carry in (("carried", True), ("not_carried", False)):
+        figures = {p.stem: survival(translator, p, carry) for p in sorted(SENTENCES.glob("*.txt"))}
+        results[name] = figures | {"val": validation(translator, Path(multi30k), carry)}
+        print(name, results[name], flush=True)
+    write_json(Path(__file__).with_suffix(".json"), results)
+
+
+if __name__ == "__main__":
+    with reporting_errors():
+        main(*sys.argv[1:])
