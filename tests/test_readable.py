@@ -35,7 +35,7 @@ def round_trip(lines, language, forms=FORMS):
         ("en", 'A 12" pizza and a 14" pizza.'),
         ("en", 'A 12" pizza is "very good" at 5 o\'clock.'),
         ("en", 'Bus 7 "goes far" for $5, and I\'m #1. It is 3.5 or 1,000.'),
-        ("en", 'It never opened".'),
+        ("de", 'Ein Hund".'),
         ("fr", "L'homme d'affaires est là !"),
     ],
 )
