@@ -94,7 +94,8 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = F
         return _in_int16(x, weight, bias, relu)
     if _suits_onednn(x, weight, bias):
         bias = None if bias is None else bias.contiguous()
-        y = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+        rows = F.pad(x, (0, 0, 0, -len(x) % 8))  # oneDNN keeps code for every shape that it meets
+        y = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")[: len(x)]
     else:
         y = F.linear(x, weight, bias)
     return y.relu_() if relu else y
