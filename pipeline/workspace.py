@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from .support.errors import InputError
-from .support.files import staged, write_bytes, write_json, write_text
+from .support.files import staged, write_bytes, write_json
 
 PACKAGE = Path(__file__).parent
 RECORD = ".vmmt.json"  # the release that a workspace has, and its files as they came
@@ -50,8 +50,8 @@ def write_record(folder: Path, files: dict[str, bytes]) -> None:
 
 
 def start_lock(folder: Path) -> None:
-    """DVC warns at every stage of an experiment while git does not track a dvc.lock."""
-    write_text(folder / "dvc.lock", "schema: '2.0'\nstages: {}\n")
+    """An experiment warns of each output that git's dvc.lock lacks, so begin with the sample's."""
+    write_bytes(folder / "dvc.lock", (TEMPLATE / "dvc.lock").read_bytes())
 
 
 def init(folder: Path) -> None:

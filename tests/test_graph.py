@@ -112,7 +112,7 @@ def test_machines_share_their_work_and_models_through_a_remote(workspace, tmp_pa
 
 def test_an_untracked_corpus_is_refused_in_a_temporary_experiment_with_the_cure(workspace):
     shutil.copytree(workspace.parent / "text", workspace / "own")
-    shell(workspace, "git", "add", "own/*.en", "own/*.de")
+    shell(workspace, "git", "add", "own/*.en", "own/*.de", "own/*.txt")
     experiment = "dvc", "exp", "run", "--temp", "-S", "corpus.path=own", "corpus"
     refused = shell(workspace, *experiment, check=False)
     assert "own/test.images is not tracked" in refused.stderr

@@ -26,6 +26,13 @@ SYSTEM, NOTEBOOK = re.findall(
 OWN = "pipeline/models/systems"
 
 
+def test_an_experiment_in_a_new_workspace_starts_without_warnings(tmp_path):
+    """It starts with this checkout, which warns of each output that dvc.lock lacks."""
+    init(tmp_path)
+    assert shell(tmp_path, "git", "ls-files", "dvc.lock").stdout
+    assert "WARNING" not in shell(tmp_path, "dvc", "checkout", "--allow-missing").stderr
+
+
 def test_the_documented_system_is_one_file(tmp_path):
     init(folder := tmp_path / "x")
     (folder / OWN / "trgmul.py").write_text(SYSTEM)
@@ -34,8 +41,7 @@ def test_the_documented_system_is_one_file(tmp_path):
     assert "trgmul.dropout: should be less than 1, not 2" in wrong.stderr
     shell(folder, "vmmt", "preset", *TINY, "pretrain.epochs=0", "systems=[trgmul,mine]")
     assert shell(folder, "make", "test").stdout.count(": ok") == 2
-    done = shell(folder, "dvc", "exp", "run", "-S", "trgmul.dropout=0.5")
-    assert "WARNING" not in done.stdout + done.stderr
+    shell(folder, "dvc", "exp", "run", "-S", "trgmul.dropout=0.5")
 
     model = folder / "runs/models/trgmul-1"
     assert read_json(model / "model.json")["run"]["settings"] == {"dropout": 0.5}
