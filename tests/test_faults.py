@@ -15,7 +15,7 @@ from pipeline.config.presets import write_params
 from pipeline.decoding import backtranslate
 from pipeline.training.step import Step
 
-from .helpers import TINY, contents, make_workspace, run_stages, stage_commands
+from .helpers import TINY, contents, make_workspace, run_stages, shell, stage_commands
 
 SETTINGS = [*TINY, "systems=[vmmt_c]", "training.batch_size=30", "training.checkpoint_seconds=0"]
 
@@ -76,11 +76,9 @@ def outputs(folder):
 
 
 def test_every_stage_killed_at_a_random_moment_ends_with_the_same_files(finished, tmp_path):
-    folder, rng, whole = (
-        make_workspace(tmp_path / "x", *SETTINGS),
-        random.Random(0),
-        outputs(finished),
-    )
+    folder, rng, whole = tmp_path / "x", random.Random(0), outputs(finished)
+    shell(tmp_path, "git", "clone", finished, folder)  # the report names the commit
+    write_params(folder, SETTINGS)
     for command in stage_commands(folder):
         before = listing(folder)
         with start(folder, command) as process:
