@@ -20,6 +20,7 @@ from pipeline.evaluation.results import over_seeds
 from pipeline.evaluation.text import Text
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_lines, write_lines
+from pipeline.text.tokenize import Tokenizer
 
 from .helpers import ROOT, SHARED, needs_java, needs_shared, shell, vmmt
 
@@ -172,7 +173,10 @@ def test_committed_translations_give_the_committed_bleu(path):
     for file in (path.parents[2] / "translations").glob(f"*/{split}.txt"):
         if file.parent.name.split("-")[0] != path.stem:
             continue
-        pairs = [pair for pair in zip(read_lines(file), references, strict=True) if pair[0]]
+        lines = read_lines(file)
+        if "tokenizer: sentencepiece" in (path.parents[2] / "params.yaml").read_text():
+            lines = list(map(Tokenizer("de"), lines))
+        pairs = [pair for pair in zip(lines, references, strict=True) if pair[0]]
         scores.append(scored("bleu", *map(list, zip(*pairs, strict=True))))
     # One line of val is tokenised differently in the official file.
     assert over_seeds(scores)["bleu"] == pytest.approx(
