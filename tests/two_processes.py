@@ -13,7 +13,7 @@ from .helpers import random_pairs, small_run, small_system
 
 Gaussian.sample = lambda self: self.location + self.scale  # each process would draw its own noise
 distributed.join("cpu")
-run = small_run("vmmt_c", "kl_free_bits=0.1", "latent.image_weight=1")
+run = small_run("vmmt_c", "kl_free_bits=0.1", "latent.image_weight=1", "latent.image_nats=0")
 system = small_system(run)
 step = Step(system, random_pairs(40), run)
 batches = np.split(np.arange(40), [7, 8, 20, 31]) * 4  # the second leaves one process no sentence
