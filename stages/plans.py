@@ -75,7 +75,7 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
     synthetic = engine | keys(f"{LANGUAGES} backtranslate.beam") if params.backtranslates else None
     yield "backtranslate", synthetic, [system_file("nmt")]
     for name, run in plan(params).items():
-        settings = run and run.model_dump(exclude={"training": EXECUTION})
+        settings = run.model_dump(exclude={"training": EXECUTION}) if run else None
         if settings and name == "reverse":
             settings |= engine
         yield name, settings, [system_file(run.system)] if run else []

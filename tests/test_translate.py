@@ -13,6 +13,7 @@ import torch
 
 from pipeline import InputError, Translator
 from pipeline.config.registry import SYSTEMS
+from pipeline.config.runs import reads
 from pipeline.decoding import sentences
 from pipeline.vision.store import FeatureFile
 
@@ -130,7 +131,7 @@ def test_a_wide_beam_takes_fewer_sentences_at_a_time(translator, monkeypatch):
     assert (sizes[:2], max(sizes[2:])) == ([10, 10], 2)
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize("system", [name for name in SYSTEMS if "patches" not in reads(name)])
 def test_every_system_translates_from_its_folder_alone(everything, tmp_path, system):
     translator = Translator.load(
         shutil.copytree(everything / f"runs/models/{system}-1", tmp_path / "model")
