@@ -102,6 +102,7 @@ def training_flags(run: Run, updates: int) -> list[str]:
         label_smoothing=training.label_smoothing,
         optimizer="adam",
         adam_betas=(0.9, training.adam_beta2),
+        weight_decay=training.weight_decay,
         lr=phase.lr,
         warmup_updates=max(phase.warmup, 1),
         max_update=updates,

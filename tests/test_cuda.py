@@ -42,6 +42,13 @@ def test_training_and_search_equal_the_cpus(name, backbone, kind, monkeypatch):
     assert scores[0] == pytest.approx(scores[1], abs=0.02)
 
 
+@pytest.mark.parametrize("kind", [Step, GraphedStep])
+def test_muon_with_weight_decay_equals_the_cpus(kind):
+    run = small_run("nmt", "training.optimizer=muon", "training.weight_decay=10")
+    ours, theirs = train(kind, open_device("cuda"), run)[1], train(Step, CPU, run)[1]
+    torch.testing.assert_close(ours, theirs, rtol=5e-3, atol=1e-3)
+
+
 @pytest.mark.parametrize("backbone", BACKBONES)
 def test_bf16_steps_are_close_and_never_wait_for_the_gpu(backbone):
     step, low = train(

@@ -209,6 +209,15 @@ def test_int16_linear_at_any_size(rows, inputs, outputs):
 
 
 @needs_int16
+@pytest.mark.parametrize("turned", [False, True])
+def test_int16_adds_each_rows_sum_once(turned):
+    x = torch.randn(301, 29).T if turned else torch.randn(29, 301)
+    sums = torch.ones(29)
+    Int16Weight(torch.randn(1100, 301))(x, sums=sums)
+    torch.testing.assert_close(sums, 1 + x.sum(1), rtol=0, atol=1e-4)
+
+
+@needs_int16
 def test_int16_cannot_overflow_mix_rows_or_hide_a_nan():
     weight, x = Int16Weight(torch.ones(20, 1000)), torch.ones(4, 1000)
     x[1], x[2], x[3, 7] = -1e20, 1e-12, torch.nan

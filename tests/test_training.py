@@ -194,13 +194,13 @@ def test_ending_before_the_first_validation_still_selects_a_model(tmp_path, epoc
     assert trainer(tmp_path, run).train()["selected"]["epoch"] == epochs
 
 
-@pytest.mark.parametrize("killed_at", [25, 61, 70])
-def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch, killed_at):
+@pytest.mark.parametrize(("killed_at", "optimizer"), [(25, "adam"), (61, "muon"), (70, "adam")])
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch, killed_at, optimizer):
     """An epoch has 60 updates."""
     run = small_run(
         "vmmt_c", "model.dropout=0.2", "training.batch_unit=sentences", "training.batch_size=2",
         "finetune.epochs=1.5", "training.checkpoint_seconds=0", "finetune.sampled_words=9",
-        "finetune.average=2",
+        "finetune.average=2", f"training.optimizer={optimizer}",
     )  # fmt: skip
 
     def validate(system):
@@ -285,7 +285,7 @@ def test_a_restored_optimiser_keeps_its_own_devices_options():
     run = small_run()
     step = Step(small_system(run), PAIRS, run)
     step(np.arange(20), 1, 0.01)
-    saved = step.optimizer.inner.state_dict()
+    saved = step.optimizer.state()
     saved["param_groups"][0]["capturable"] = True  # as a GPU writes it
     fresh = Optimizer(small_system(run), run, CPU)
     fresh.restore(saved)
@@ -319,8 +319,9 @@ def test_while_bleu_is_near_zero_chrf_selects(tmp_path):
 @pytest.mark.parametrize("backbone", ["transformer", "lstm"])
 @pytest.mark.parametrize("name", [name for name in SYSTEMS if "patches" not in reads(name)])
 def test_a_step_never_reads_a_value_back_from_the_device(name, backbone, monkeypatch):
-    """The whole update on a GPU's padded batches: gathering, the loss, clipping and Adam."""
-    run = small_run(name, "model.dropout=0.1", "kl_free_bits=1", *BACKBONES[backbone])
+    """The whole update on a GPU's padded batches: gathering, the loss, clipping, Adam and Muon."""
+    keys = "model.dropout=0.1", "kl_free_bits=1", "training.optimizer=muon"
+    run = small_run(name, *keys, *BACKBONES[backbone])
     step = Step(small_system(run).train(), random_pairs(patches=False), run)
     monkeypatch.setattr(torch.Tensor, "is_cpu", False)  # so that each op takes its path for a GPU
     with NoWaiting():

@@ -110,6 +110,8 @@ def describe_run(params: Params, system: str, seed: int, data: Literal["gold", "
         "label_smoothing": 0.0,
         "adam_beta2": 0.999,
         "clip": 0.0,
+        "optimizer": "adam",
+        "weight_decay": 0.0,
     }
     return Run(
         system=system,
@@ -182,6 +184,7 @@ def _shared(params: Params, system: str, seed: int) -> dict[str, Any]:
         "tokenizer": params.corpus.tokenizer,
         "model": params.model,
         "training": params.training,
+        "optimizer": params.training.optimizer,
         "settings": own_settings(params, system),
     }
     if "images" in reads(system):

@@ -71,6 +71,8 @@ class Training(Section):
     processes: Size
     cuda_graphs: bool
     checkpoint_seconds: Amount
+    optimizer: Annotated[str, one_of("adam", "muon")] = "adam"
+    weight_decay: Amount = 0
 
 
 class Phase(Section):
@@ -188,6 +190,8 @@ class Params(Section):
                 raise ValueError("backtranslate.warm_start needs backtranslate.engine: native")
             if self.reverse.average > 1:
                 raise ValueError("reverse.average needs backtranslate.engine: native")
+            if self.training.optimizer != "adam":
+                raise ValueError("training.optimizer: muon needs backtranslate.engine: native")
             if self.reverse.consistency:
                 raise ValueError("reverse.consistency needs backtranslate.engine: native")
             if self.model.backbone == "lstm" and self.model.cell == "gru":
@@ -219,7 +223,7 @@ class Run(Section):
     latent: Latent | None = None
     kl_free_bits: Amount = 0
     settings: dict[str, Any] = {}  # the system's own
-    optimizer: Optimizer = "adam"
+    optimizer: Optimizer | Literal["muon"] = "adam"
     min_count: Size = 1
     tag: bool = False
     tokenizer: str = "moses"

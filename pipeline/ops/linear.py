@@ -1,6 +1,6 @@
 """Affine maps, in int16 where that precision is on."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import torch
@@ -19,13 +19,21 @@ class Int16Weight:
         if 0 in shape or not _is_fp32(weight):
             raise ValueError(f"int16 needs fp32 weights on the CPU, not {_describe(weight)}")
         weight = _strided(weight)
-        self.packed = weight.new_empty(native.call("matmul_packed_size", *shape))
+        self.packed = weight.new_empty(_packed_size(*shape))
         native.call("matmul_pack", weight, *shape, *weight.stride(), self.packed)
 
     def __call__(
-        self, x: Tensor, bias: Tensor | None = None, base: Tensor | None = None, relu: bool = False
+        self,
+        x: Tensor,
+        bias: Tensor | None = None,
+        base: Tensor | None = None,
+        relu: bool = False,
+        sums: Tensor | None = None,
     ) -> Tensor:
-        """x [rows, inputs] -> x W^T + bias + base, then ReLU if asked. `base` may be overwritten."""
+        """x [rows, inputs] -> x W^T + bias + base, then ReLU if asked. `base` may be overwritten.
+
+        The sum of each row of x is added to `sums`, which saves a bias's gradient a pass of its own.
+        """
         rows, inputs = x.shape
         outputs = self.outputs
         if inputs != self.inputs or not _is_fp32(x):
@@ -34,11 +42,17 @@ class Int16Weight:
             bias = _dense(bias, outputs)
         if base is not None:
             base = _dense(base, rows, outputs)
+        if sums is not None and _dense(sums, rows) is not sums:
+            raise ValueError("sums must be contiguous")
         x, out = _strided(x), x.new_empty(rows, outputs) if base is None else base
-        native.call(
-            "matmul", x, rows, inputs, *x.stride(), self.packed, outputs, bias, base, int(relu), out
-        )
+        factors = x, rows, inputs, *x.stride(), self.packed, outputs
+        native.call("matmul", *factors, bias, base, int(relu), out, sums)
         return out
+
+
+@lru_cache(4096)
+def _packed_size(outputs: int, inputs: int) -> int:
+    return native.call("matmul_packed_size", outputs, inputs)
 
 
 def _is_fp32(tensor: Tensor) -> bool:
@@ -80,12 +94,11 @@ class _Int16Linear(torch.autograd.Function):
         if y is not None:
             dy = torch.ops.aten.threshold_backward(dy, y, 0)
         needs_x, needs_weight, needs_bias, _ = ctx.needs_input_grad
-        return (
-            Int16Weight(weight.T)(dy) if needs_x else None,
-            Int16Weight(x.T)(dy.T) if needs_weight else None,
-            dy.sum(0) if needs_bias else None,
-            None,
-        )
+        dx = Int16Weight(weight.T)(dy) if needs_x else None
+        if not needs_weight:
+            return dx, None, dy.sum(0) if needs_bias else None, None
+        dbias = dy.new_zeros(dy.shape[1]) if needs_bias else None
+        return dx, Int16Weight(x.T)(dy.T, sums=dbias), dbias, None
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:

@@ -143,10 +143,14 @@ class _Product:
     def __call__(self, x: Tensor, bias: Tensor | None = None) -> Tensor:
         return self.int16(x, bias) if self.int16 else native.floats(linear(x, self.weight, bias))
 
-    def add_to(self, total: Tensor, x: Tensor) -> None:
+    def add_to(self, total: Tensor, x: Tensor, sums: Tensor | None) -> None:
+        """Also adds the sum of each row of x to `sums`."""
         if self.int16:
-            self.int16(x, base=total)
-        elif self.weight.dtype == total.dtype:
+            self.int16(x, base=total, sums=sums)
+            return
+        if sums is not None:
+            sums += x.sum(1)
+        if self.weight.dtype == total.dtype:
             total.addmm_(x, self.weight.T)
         else:
             total += self(x)
@@ -178,9 +182,7 @@ class _CrossEntropy(torch.autograd.Function):
             else:
                 native.call("cross_entropy", *arguments)
             dhidden[rows] = project_back(logits)
-            _Product(hidden[rows].T).add_to(dweight, logits.T)
-            if dbias is not None:
-                dbias += logits.sum(0)
+            _Product(hidden[rows].T).add_to(dweight, logits.T, dbias)
         ctx.save_for_backward(dhidden, dweight, dbias)
         return losses.sum()
 

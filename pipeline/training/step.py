@@ -1,4 +1,4 @@
-"""One update: forward, backward and Adam. Nothing in it waits for the device."""
+"""One update: forward, backward and the optimiser. Nothing in it waits for the device."""
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from ..models.system import Objective, System
 from ..ops import distributed
 from ..ops.precision import computing_in, resolve
 from ..text.vocabulary import PAD
-from .optimizer import Optimizer
+from .optimizer import OTHERS, Optimizer
 
 
 def word_chance(labels: Tensor, outputs: int, words: int) -> Tensor:
@@ -73,7 +73,8 @@ class Step:
             terms = self.model(batch, self.objective)
         self.system.zero_grad()
         (terms["loss"] * distributed.processes() / size).backward()  # DDP averages the gradients
-        norm = self.optimizer.step()
+        with computing_in(self.precision, self.device):
+            norm = self.optimizer.step()
         self.names = [*terms, "gradient_norm"]
         means = distributed.total(torch.stack(list(terms.values()))) / sentences
         return torch.cat([means, norm[None]])
@@ -125,5 +126,5 @@ class GraphedStep(Step):
 def make_step(system: System, pairs: Pairs, run: Run) -> Step:
     """Patches are read from disk for each batch, which a graph cannot replay."""
     alone = distributed.processes() == 1 and pairs.grid is None
-    possible = pairs.device.type == "cuda" and run.optimizer == "adam" and alone
+    possible = pairs.device.type == "cuda" and run.optimizer not in OTHERS and alone
     return (GraphedStep if possible and run.training.cuda_graphs else Step)(system, pairs, run)

@@ -196,7 +196,7 @@ class Trainer:
             saved = {
                 "state": vars(self.state),
                 "weights": self.system.state_dict(),
-                "optimizer": self.step.optimizer.inner.state_dict(),
+                "optimizer": self.step.optimizer.state(),
             }
             torch.save(saved, data := io.BytesIO())
             write_sealed(self.checkpoint, data.getvalue())

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 namespace {
 
@@ -54,11 +55,36 @@ inline void transpose(const float* from, int64_t stride, __m256* to) {
   }
 }
 
-// Packs rows i..i+7, columns k0..k0+depth of m into lines that are `width` floats apart.
-void pack_eight(Matrix m, int64_t i, int64_t k0, int64_t depth, float* to, int64_t width) {
-  __m256 column[DEPTH + 1];
+// Magnitudes are compared as integers, so that a NaN wins and reaches the result.
+inline __m256i larger(__m256i most, __m256 x) {
+  return _mm256_max_epi32(most, (__m256i)x & _mm256_set1_epi32(0x7fffffff));
+}
+const float TINY = 1e-30f;
+
+// Writes the scales of eight rows, whose k-th numbers are column(k), then a line for each two
+// columns. Lines are `width` floats apart. Returns the rows' sums.
+template <class Columns>
+inline __m256 quantise(Columns column, int64_t depth, float* to, int64_t width) {
+  __m256i most = (__m256i)_mm256_set1_ps(TINY);
+  __m256 sum = _mm256_setzero_ps();
+  const auto odd = [&](int64_t k) { return k + 1 < depth ? column(k + 1) : _mm256_setzero_ps(); };
+  for (int64_t k = 0; k < depth; k += 2)
+    most = larger(larger(most, column(k)), odd(k)), sum += column(k) + odd(k);
+  const __m256 up = LIMIT / (__m256)most;
+  _mm256_storeu_ps(to, (__m256)most / LIMIT);
+  for (int64_t k = 0; k < depth; k += 2) {
+    __m256i low = _mm256_cvtps_epi32(column(k) * up), high = _mm256_cvtps_epi32(odd(k) * up);
+    __m256i pair = _mm256_blend_epi16(low, _mm256_slli_epi32(high, 16), 0xaa);
+    _mm256_storeu_ps(to += width, (__m256)pair);
+  }
+  return sum;
+}
+
+// Packs rows i..i+7, columns k0..k0+depth of m, and returns their sums.
+__m256 pack_eight(Matrix m, int64_t i, int64_t k0, int64_t depth, float* to, int64_t width) {
   const int64_t rows = std::clamp<int64_t>(m.rows - i, 0, 8);
   const float* from = m.data + i * m.row + k0 * m.inner;
+  __m256 column[DEPTH];
   int64_t k = 0;
   if (rows == 8 && m.row == 1)
     for (; k < depth; k++) column[k] = _mm256_loadu_ps(from + k * m.inner);
@@ -68,17 +94,28 @@ void pack_eight(Matrix m, int64_t i, int64_t k0, int64_t depth, float* to, int64
     column[k] = _mm256_setzero_ps();
     for (int64_t r = 0; r < rows; r++) column[k][r] = from[r * m.row + k * m.inner];
   }
-  column[depth] = _mm256_setzero_ps();
-  // Magnitudes are compared as integers, so that a NaN wins and reaches the result.
-  const __m256i magnitude = _mm256_set1_epi32(0x7fffffff);
-  __m256i most = (__m256i)_mm256_set1_ps(1e-30f);
-  for (k = 0; k < depth; k++) most = _mm256_max_epi32(most, (__m256i)column[k] & magnitude);
+  return quantise([&](int64_t k) { return column[k]; }, depth, to, width);
+}
+
+// The same numbers for one contiguous row, left in a row: its scale, then its pairs.
+void pack_row(const float* from, int64_t depth, float* to) {
+  const int64_t whole = depth / 16 * 16;
+  float rest[16] = {};
+  std::copy(from + whole, from + depth, rest);
+  const auto sixteen = [&](int64_t k) { return k < whole ? from + k : rest; };
+  __m256i most = (__m256i)_mm256_set1_ps(TINY);
+  for (int64_t k = 0; k < depth; k += 16)
+    most = larger(larger(most, _mm256_loadu_ps(sixteen(k))), _mm256_loadu_ps(sixteen(k) + 8));
+  most = _mm256_max_epi32(most, _mm256_permute2x128_si256(most, most, 1));
+  most = _mm256_max_epi32(most, _mm256_shuffle_epi32(most, 0x4e));
+  most = _mm256_max_epi32(most, _mm256_shuffle_epi32(most, 0xb1));
   const __m256 up = LIMIT / (__m256)most;
-  _mm256_storeu_ps(to, (__m256)most / LIMIT);
-  for (k = 0; k < depth; k += 2) {
-    __m256i low = _mm256_cvtps_epi32(column[k] * up), high = _mm256_cvtps_epi32(column[k + 1] * up);
-    __m256i pair = _mm256_blend_epi16(low, _mm256_slli_epi32(high, 16), 0xaa);
-    _mm256_storeu_ps(to + (k / 2 + 1) * width, (__m256)pair);
+  to[0] = ((__m256)most)[0] / LIMIT;
+  for (int64_t k = 0; k < depth; k += 16) {
+    __m256i low = _mm256_cvtps_epi32(_mm256_loadu_ps(sixteen(k)) * up);
+    __m256i high = _mm256_cvtps_epi32(_mm256_loadu_ps(sixteen(k) + 8) * up);
+    __m256i pairs = _mm256_permute4x64_epi64(_mm256_packs_epi32(low, high), 0xd8);
+    _mm256_storeu_ps(to + 1 + k / 2, (__m256)pairs);
   }
 }
 
@@ -97,32 +134,33 @@ struct Row {
   Integers left = {}, right = {};
 
   // In assembly, because compilers reorder the intrinsics until the sums spill.
-  static Integers add_product(Integers sum, Integers x, Integers y) {
-#ifdef __AVX512VNNI__
-    asm("vpdpwssd %1, %2, %0" : "+v"(sum) : "v"(x), "v"(y));
-#else
-    Integers product;
-    asm("vpmaddwd %2, %3, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(product) : "x"(x), "x"(y));
-#endif
-    return sum;
-  }
   void add(const float* a, Integers b_left, Integers b_right) {
+#ifdef __AVX512VNNI__
     int pair;
     std::memcpy(&pair, a, 4);
     const Integers x = Integers{} + pair;
-    left = add_product(left, x, b_left), right = add_product(right, x, b_right);
+    asm("vpdpwssd %1, %2, %0" : "+v"(left) : "v"(x), "v"(b_left));
+    asm("vpdpwssd %1, %2, %0" : "+v"(right) : "v"(x), "v"(b_right));
+#else
+    Integers x, product;  // on AMD's cores, the integer broadcast would take an arithmetic unit
+    asm("vbroadcastss %4, %2; vpmaddwd %2, %5, %3; vpmaddwd %2, %6, %2\n\t"
+        "vpaddd %3, %0, %0; vpaddd %2, %1, %1"
+        : "+x"(left), "+x"(right), "=&x"(x), "=&x"(product)
+        : "m"(*a), "x"(b_left), "x"(b_right));
+#endif
   }
   static void write(Integers sum, float a_scale, const float* b, Output to, int64_t r, int64_t j) {
     Floats y = __builtin_convertvector(sum, Floats) * a_scale * *(const Floats*)(b + j);
     y += *(const Floats*)(to.bias + j) + *(const Floats*)(to.base + r * to.base_row + j);
     *(Floats*)(to.c + r * to.c_row + j) = to.floor > y ? to.floor : y;
   }
-  void write(const float* a, const float* b, Output to, int64_t r) const {
-    write(left, a[r], b, to, r, 0), write(right, a[r], b, to, r, LANES);
+  void write(float a_scale, const float* b, Output to, int64_t r) const {
+    write(left, a_scale, b, to, r, 0), write(right, a_scale, b, to, r, LANES);
   }
 };
 
-// The product of 6 packed rows of A with one panel of B.
+// The product of 6 packed rows of A, which are STEP floats apart, with one panel of B.
+template <int64_t STEP>
 __attribute__((noinline, flatten)) void tile(const float* a, const float* b, int64_t depth,
                                              const Output& output) {
   Row r0, r1, r2, r3, r4, r5;
@@ -132,22 +170,23 @@ __attribute__((noinline, flatten)) void tile(const float* a, const float* b, int
     __builtin_prefetch(output.c + r * output.c_row + COLUMNS - 1);
   }
   for (int64_t lines = (depth + 1) / 2; lines; lines--) {
-    x += ROWS, y += COLUMNS;
+    x += STEP == 1 ? ROWS : 1, y += COLUMNS;
     const Integers left = *(const Integers*)y, right = *(const Integers*)(y + LANES);
-    r0.add(x, left, right), r1.add(x + 1, left, right), r2.add(x + 2, left, right);
-    r3.add(x + 3, left, right), r4.add(x + 4, left, right), r5.add(x + 5, left, right);
+    r0.add(x, left, right), r1.add(x + STEP, left, right), r2.add(x + 2 * STEP, left, right);
+    r3.add(x + 3 * STEP, left, right), r4.add(x + 4 * STEP, left, right), r5.add(x + 5 * STEP, left, right);
   }
   const Output to = output;
-  r0.write(a, b, to, 0), r1.write(a, b, to, 1), r2.write(a, b, to, 2);
-  r3.write(a, b, to, 3), r4.write(a, b, to, 4), r5.write(a, b, to, 5);
+  r0.write(a[0], b, to, 0), r1.write(a[STEP], b, to, 1), r2.write(a[2 * STEP], b, to, 2);
+  r3.write(a[3 * STEP], b, to, 3), r4.write(a[4 * STEP], b, to, 4), r5.write(a[5 * STEP], b, to, 5);
 }
 
 // A tile that hangs over the matrix's edge goes through a whole one on the stack.
+template <int64_t STEP>
 void edge_tile(const float* a, const float* b, int64_t depth, Output to, int64_t height, int64_t width) {
   float bias[COLUMNS] = {}, c[6 * COLUMNS] = {};
   std::copy_n(to.bias, width, bias);
   for (int64_t r = 0; r < height; r++) std::copy_n(to.base + r * to.base_row, width, c + r * COLUMNS);
-  tile(a, b, depth, {c, COLUMNS, bias, c, COLUMNS, to.floor});
+  tile<STEP>(a, b, depth, {c, COLUMNS, bias, c, COLUMNS, to.floor});
   for (int64_t r = 0; r < height; r++) std::copy_n(c + r * COLUMNS, width, to.c + r * to.c_row);
 }
 
@@ -180,8 +219,10 @@ struct Prefetch {
   }
 };
 
+// A is packed in rows if STEP is LINES, and like B if it is 1. Only then may `sums` be given.
+template <int64_t STEP>
 void multiply(Matrix a, const float* packed, int64_t n, const float* bias, const float* base, bool relu,
-              float* c) {
+              float* c, float* sums) {
   const int64_t panels = ceil_div(n, COLUMNS), groups = ceil_div(panels, PANELS);
   const int64_t group_size = ceil_div(panels, groups), strips = ceil_div(a.rows, ROWS);
 #pragma omp parallel for collapse(2) if (a.rows * a.depth * n > 200000)
@@ -191,8 +232,12 @@ void multiply(Matrix a, const float* packed, int64_t n, const float* bias, const
         alignas(32) float rows[LINES * ROWS];
         const int64_t i = strip * ROWS, height = std::min(ROWS, a.rows - i);
         const int64_t depth = std::min(DEPTH, a.depth - k);
-        for (int64_t r = 0; r < ceil_div(height, 6) * 6; r += 8)
-          pack_eight(a, i + r, k, depth, rows + r, ROWS);
+        for (int64_t r = 0; r < ceil_div(height, 6) * 6; r += STEP == 1 ? 8 : 1)
+          if (STEP == 1) {
+            const __m256 sum = pack_eight(a, i + r, k, depth, rows + r, ROWS);
+            for (int64_t j = 0; sums && !group && j < 8 && r + j < height; j++) sums[i + r + j] += sum[j];
+          } else
+            pack_row(a.data + (i + std::min(r, height - 1)) * a.row + k, depth, rows + r * STEP);
         const float *first = k ? nullptr : bias, *before = k ? c : base;
         const bool last = k + depth == a.depth;
         Prefetch next(a, last ? i + ROWS : i, last ? 0 : k + DEPTH, group_size * ROWS / 6);
@@ -205,10 +250,10 @@ void multiply(Matrix a, const float* packed, int64_t n, const float* bias, const
                             before ? n : 0, floor};
             next.some();
             if (r + 6 <= height && j + COLUMNS <= n)
-              tile(rows + r, panel, depth, to);
+              tile<STEP>(rows + r * STEP, panel, depth, to);
             else
-              edge_tile(rows + r, panel, depth, to, std::min<int64_t>(6, height - r),
-                        std::min(COLUMNS, n - j));
+              edge_tile<STEP>(rows + r * STEP, panel, depth, to, std::min<int64_t>(6, height - r),
+                              std::min(COLUMNS, n - j));
           }
         }
       }
@@ -226,9 +271,36 @@ void matmul_pack(const float* b, int64_t n, int64_t depth, int64_t row, int64_t 
   pack({b, n, depth, row, inner}, to);
 }
 
+// The sum of each row of A is added to `sums`, if that is given.
 void matmul(const float* a, int64_t m, int64_t depth, int64_t row, int64_t inner, const float* packed,
-            int64_t n, const float* bias, const float* base, int64_t relu, float* c) {
-  multiply({a, m, depth, row, inner}, packed, n, bias, base, relu, c);
+            int64_t n, const float* bias, const float* base, int64_t relu, float* c, float* sums) {
+  (inner == 1 && !sums ? multiply<LINES> : multiply<1>)({a, m, depth, row, inner}, packed, n, bias, base,
+                                                        relu, c, sums);
+}
+
+// For each of `count` matrices X [m, n], `steps` times over: X = (a + b G + c G G) X, with G = X X^T.
+void newton_schulz(float* matrices, int64_t count, int64_t m, int64_t n, int64_t steps, double a,
+                   double b, double c) {
+#pragma omp parallel
+  {
+    const int64_t side = std::max(m, n);
+    std::vector<float> packed(matmul_packed_size(side, side)), gram(m * m), factor(m * m);
+    const auto product = [&](Matrix left, Matrix right, const float* base, float* to) {
+      pack(right, packed.data());
+      multiply<LINES>(left, packed.data(), right.rows, nullptr, base, false, to, nullptr);
+    };
+    const Matrix g{gram.data(), m, m, m, 1}, f{factor.data(), m, m, m, 1};
+#pragma omp for
+    for (int64_t i = 0; i < count; i++)
+      for (int64_t step = 0; step < steps; step++) {
+        float* x = matrices + i * m * n;
+        product({x, m, n, n, 1}, {x, m, n, n, 1}, nullptr, gram.data());
+        product(g, g, nullptr, factor.data());
+        for (int64_t j = 0; j < m * m; j++) factor[j] = float(b) * gram[j] + float(c) * factor[j];
+        for (int64_t j = 0; j < m; j++) factor[j * m + j] += a;
+        product(f, {x, n, m, 1, n}, nullptr, x);
+      }
+  }
 }
 }
 #endif
