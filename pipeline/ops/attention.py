@@ -80,7 +80,6 @@ class _Attention(torch.autograd.Function):
     ) -> Tensor:
         width = q.shape[1] // 3 if kv is None else q.shape[1]
         keys = q[:, width:] if kv is None else kv
-        weights = q.new_zeros(q.shape[0], heads, (source.mask.shape[1] + 7) // 8 * 8)
         out = q.new_empty(q.shape[0], width)
         sentences = (
             target.starts,
@@ -89,7 +88,7 @@ class _Attention(torch.autograd.Function):
             source.lengths,
             source.lengths.shape[0],
         )
-        ctx.arguments = (*sentences, width, heads, int(causal), weights, weights.shape[2])
+        ctx.arguments = (*sentences, width, heads, int(causal))
         ctx.save_for_backward(q, kv)
         native.call("attention", q, q.stride(0), keys, keys.stride(0), *ctx.arguments, out)
         return out

@@ -1,166 +1,199 @@
 // Multi-head attention over sentences stored without padding. Keys and values share a row:
 // [key of every head | value of every head].
+//
+// A vector's lanes are queries, so a softmax never sums across lanes. The weights cost so little
+// that the backward pass finds them again.
 #include <vector>
 
 #include "rows.h"
 
 namespace {
 
-constexpr int64_t GROUP = 8;  // keys scored together
+#ifdef __AVX512F__
+constexpr int64_t LANES = 16;
+#else
+constexpr int64_t LANES = 8;
+#endif
 
-typedef float Lanes __attribute__((vector_size(GROUP * sizeof(float)), aligned(4), may_alias));
+template <int64_t N>
+struct Vector {
+  typedef float Floats __attribute__((vector_size(N * sizeof(float)), aligned(4), may_alias));
+};
 
-// Lane j of the result is the sum of the lanes of v[j].
-inline Lanes sum_each(const Lanes* v) {
-  auto pairs = [](Lanes a, Lanes b) {
-    return Lanes{a[0], a[2], b[0], b[2], a[4], a[6], b[4], b[6]} +
-           Lanes{a[1], a[3], b[1], b[3], a[5], a[7], b[5], b[7]};
-  };
-  const Lanes a = pairs(pairs(v[0], v[1]), pairs(v[2], v[3]));
-  const Lanes b = pairs(pairs(v[4], v[5]), pairs(v[6], v[7]));
-  return Lanes{a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3]} +
-         Lanes{a[4], a[5], a[6], a[7], b[4], b[5], b[6], b[7]};
-}
+// One head's part of a sentence's rows.
+struct Rows {
+  float* data;
+  int64_t count, stride;
+  float* operator[](int64_t i) const { return data + i * stride; }
+  Rows at(int64_t column) const { return {data + column, count, stride}; }
+};
 
-// One head, VECTORS * 8 wide. `row(j)` is the address of that head in the j-th row attended to.
-template <int64_t VECTORS>
-struct Head {
-  static constexpr int64_t SIZE = VECTORS * GROUP;
-  static float scale() { return 1 / std::sqrt(float(SIZE)); }
-
-  // out[j] = x . row(j). The last group is filled up with copies of out[n - 1].
-  template <class Rows>
-  static void dots(const float* x, Rows row, int64_t n, float* out) {
-    for (int64_t first = 0; first < n; first += GROUP) {
-      Lanes sums[GROUP];
-      for (int64_t j = 0; j < GROUP; j++) {
-        const Lanes* y = (const Lanes*)row(std::min(first + j, n - 1));
-        sums[j] = ((const Lanes*)x)[0] * y[0];
-        for (int64_t v = 1; v < VECTORS; v++) sums[j] += ((const Lanes*)x)[v] * y[v];
-      }
-      *(Lanes*)(out + first) = sum_each(sums);
-    }
-  }
-
-  // out = sum over j of weights[j * stride] * row(j).
-  template <class Rows>
-  static void mix(const float* weights, int64_t stride, Rows row, int64_t n, float* out) {
-    Lanes sum[VECTORS] = {};
-    for (int64_t j = 0; j < n; j++)
-      for (int64_t v = 0; v < VECTORS; v++) sum[v] += weights[j * stride] * ((const Lanes*)row(j))[v];
-    for (int64_t v = 0; v < VECTORS; v++) ((Lanes*)out)[v] = sum[v];
-  }
-
-  // p = softmax(q . keys), with zeros after it up to a whole group.
-  template <class Rows>
-  static void weights(const float* q, Rows key, int64_t n, float* p) {
-    dots(q, key, n, p);
-    const int count = n, padded = (n + GROUP - 1) / GROUP * GROUP;
-    float most = p[0], sum = 0;
-#pragma omp simd reduction(max : most)
-    for (int j = 0; j < padded; j++) most = p[j] > most ? p[j] : most;
-#pragma omp simd reduction(+ : sum)
-    for (int j = 0; j < padded; j++) sum += p[j] = exp_negative((p[j] - most) * scale()) * (j < count);
-    const float inverse = 1 / sum;
-    for (int j = 0; j < padded; j += GROUP) *(Lanes*)(p + j) *= inverse;
+// A number for each key and query: a row for each key, with the queries filled up to whole vectors.
+struct Table : Rows {
+  std::vector<float> storage;
+  void resize(int64_t keys, int64_t queries) {
+    count = keys, stride = (queries + LANES - 1) / LANES * LANES;
+    storage.resize(count * stride), data = storage.data();
   }
 };
 
-template <class Work>
-void for_head_size(int64_t size, Work work) {
-  if (size == 8) work(Head<1>());
-  if (size == 16) work(Head<2>());
-  if (size == 32) work(Head<4>());
-  if (size == 64) work(Head<8>());
+// Eight numbers from each of eight rows, written as columns LANES apart. The last row fills up.
+inline void transpose(Rows x, int64_t first, float* to) {
+  typedef Vector<8>::Floats Eight;
+  Eight v[8], w[8];
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < 8; i++) v[i] = *(Eight*)x[std::min(first + i, x.count - 1)];
+#pragma GCC unroll 3
+  for (int round = 0; round < 3; round++) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+      const Eight a = v[i], b = v[i + 4];
+      w[2 * i] = Eight{a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3]};
+      w[2 * i + 1] = Eight{a[4], b[4], a[5], b[5], a[6], b[6], a[7], b[7]};
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++) v[i] = w[i];
+  }
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < 8; i++) *(Eight*)(to + i * LANES) = v[i];
 }
 
-bool all_below(const int64_t* values, int64_t n, int64_t end) {
-  int64_t outside = 0;
-#pragma omp simd reduction(| : outside)
-  for (int64_t i = 0; i < n; i++) outside |= (values[i] < 0) | (values[i] >= end);
-  return !outside;
+template <int64_t SIZE>
+struct Head {
+  static constexpr int64_t size = SIZE;
+  static float scale() { return 1 / std::sqrt(float(SIZE)); }
+
+  // Asks for the same part of as many rows again, which is about the next sentence.
+  static void fetch_next(Rows x) {
+    for (int64_t i = x.count; i < 2 * x.count; i++)
+      for (int64_t d = 0; d < SIZE; d += 16) __builtin_prefetch(x[i] + d, 0, 2);
+  }
+
+  // out[j][i] = x[i] . y[j]
+  static void dots(Rows x, Rows y, Rows out) {
+    typedef Vector<LANES>::Floats Floats;
+    constexpr int64_t KEYS = 8;  // scored together
+    fetch_next(x), fetch_next(y);
+    for (int64_t first = 0; first < x.count; first += LANES) {
+      alignas(64) float columns[SIZE][LANES];
+      for (int64_t i = 0; i < LANES; i += 8)
+        for (int64_t d = 0; d < SIZE; d += 8) transpose(x.at(d), first + i, columns[d] + i);
+      for (int64_t j = 0; j < y.count; j += KEYS) {
+        Floats sums[KEYS] = {};
+        const auto key = [&](int64_t k) { return std::min(j + k, y.count - 1); };
+        for (int64_t d = 0; d < SIZE; d++)
+#pragma GCC unroll 8
+          for (int64_t k = 0; k < KEYS; k++) sums[k] += y[key(k)][d] * *(Floats*)columns[d];
+#pragma GCC unroll 8
+        for (int64_t k = 0; k < KEYS; k++) *(Floats*)(out[key(k)] + first) = sums[k];
+      }
+    }
+  }
+
+  // out[i] = sum over j of weights[i * across + j * along] * y[j]
+  static void mix(const float* weights, int64_t across, int64_t along, Rows y, Rows out) {
+    constexpr int64_t WIDTH = std::min(LANES, SIZE), VECTORS = SIZE / WIDTH, ROWS = 8 / VECTORS;
+    typedef typename Vector<WIDTH>::Floats Floats;
+    fetch_next(y), fetch_next(out);
+    for (int64_t i = 0; i < out.count; i += ROWS) {
+      Floats sums[8] = {};
+      const auto row = [&](int64_t k) { return std::min(i + k / VECTORS, out.count - 1); };
+      for (int64_t j = 0; j < y.count; j++)
+#pragma GCC unroll 8
+        for (int64_t k = 0; k < 8; k++)
+          sums[k] += weights[row(k) * across + j * along] * ((Floats*)y[j])[k % VECTORS];
+#pragma GCC unroll 8
+      for (int64_t k = 0; k < 8; k++) ((Floats*)out[row(k)])[k % VECTORS] = sums[k];
+    }
+  }
+
+  // p[j][i] = the softmax over j of q[i] . keys[j]
+  static void weights(Rows q, Rows keys, bool causal, Rows p) {
+    dots(q, keys, p);
+    for (int first = 0; first < q.count; first += LANES) {
+      float most[LANES], sum[LANES] = {};
+      std::fill_n(most, LANES, -INFINITY);
+      const auto each = [&](auto work) {
+        for (int j = 0; j < keys.count; j++) {
+          float* row = p[j] + first;
+          const int hidden = causal ? j - first : 0;  // lanes that may not see this key
+#pragma omp simd
+          for (int i = 0; i < int(LANES); i++) work(row[i], i, i >= hidden);
+        }
+      };
+      each([&](float x, int i, bool seen) { most[i] = seen & (x > most[i]) ? x : most[i]; });
+      each([&](float& x, int i, bool seen) {
+        sum[i] += x = exp_negative(std::min(x - most[i], 0.f) * scale()) * seen;
+      });
+      for (float& total : sum) total = 1 / total;
+      each([&](float& x, int i, bool) { x *= sum[i]; });
+    }
+  }
+
+  // d holds the gradient of the weights p, and gets that of the products before the softmax.
+  static void through_softmax(Rows p, Rows d) {
+    typedef Vector<LANES>::Floats Floats;
+    for (int64_t first = 0; first < p.stride; first += LANES) {
+      const auto at = [&](Rows table, int64_t j) -> Floats& { return *(Floats*)(table[j] + first); };
+      Floats mean = {};
+      for (int64_t j = 0; j < p.count; j++) mean += at(p, j) * at(d, j);
+      for (int64_t j = 0; j < p.count; j++) at(d, j) = (at(d, j) - mean) * at(p, j) * scale();
+    }
+  }
+};
+
+// Calls work(head, sentence, the head's first column, two tables) for every sentence and head.
+template <class Work>
+void for_each_head(const int64_t* q_lengths, const int64_t* kv_lengths, int64_t sentences, int64_t width,
+                   int64_t heads, Work work) {
+  const auto run = [&](auto head) {
+#pragma omp parallel
+    {
+      Table p, d;
+#pragma omp for schedule(static, 4)
+      for (int64_t s = 0; s < sentences; s++) {
+        p.resize(kv_lengths[s], q_lengths[s]), d.resize(kv_lengths[s], q_lengths[s]);
+        for (int64_t at = 0; at < width; at += head.size) work(head, s, at, Rows(p), Rows(d));
+      }
+    }
+  };
+  if (width == 8 * heads) run(Head<8>());
+  if (width == 16 * heads) run(Head<16>());
+  if (width == 32 * heads) run(Head<32>());
+  if (width == 64 * heads) run(Head<64>());
 }
 
 }  // namespace
 
 extern "C" {
 
-// p is [query rows, heads, p_row], zero on entry, and keeps the weights for the backward pass.
-void attention(const float* q, int64_t q_row, const float* kv, int64_t kv_row, const int64_t* q_starts,
+void attention(float* q, int64_t q_row, float* kv, int64_t kv_row, const int64_t* q_starts,
                const int64_t* q_lengths, const int64_t* kv_starts, const int64_t* kv_lengths,
-               int64_t sentences, int64_t width, int64_t heads, int64_t causal, float* p, int64_t p_row,
-               float* out) {
-  for_head_size(width / heads, [&](auto head) {
-#pragma omp parallel for schedule(static, 4)
-    for (int64_t s = 0; s < sentences; s++)
-      for (int64_t i = 0; i < q_lengths[s]; i++)
-        for (int64_t h = 0; h < heads; h++) {
-          const int64_t r = q_starts[s] + i, at = h * head.SIZE, n = causal ? i + 1 : kv_lengths[s];
-          const float* keys = kv + kv_starts[s] * kv_row + at;
-          float* weights = p + (r * heads + h) * p_row;
-          head.weights(q + r * q_row + at, [=](int64_t j) { return keys + j * kv_row; }, n, weights);
-          head.mix(weights, 1, [=](int64_t j) { return keys + j * kv_row + width; }, n, out + r * width + at);
-        }
+               int64_t sentences, int64_t width, int64_t heads, int64_t causal, float* out) {
+  for_each_head(q_lengths, kv_lengths, sentences, width, heads,
+                [&](auto head, int64_t s, int64_t at, Rows p, Rows) {
+    const auto queries = [&](float* x, int64_t row) { return Rows{x + q_starts[s] * row + at, q_lengths[s], row}; };
+    const Rows keys{kv + kv_starts[s] * kv_row + at, kv_lengths[s], kv_row};
+    head.weights(queries(q, q_row), keys, causal, p);
+    head.mix(p.data, 1, p.stride, keys.at(width), queries(out, width));
   });
 }
 
 // dq and dkv have the strides of q and kv.
-void attention_backward(const float* q, int64_t q_row, const float* kv, int64_t kv_row,
-                        const int64_t* q_starts, const int64_t* q_lengths, const int64_t* kv_starts,
-                        const int64_t* kv_lengths, int64_t sentences, int64_t width, int64_t heads,
-                        int64_t causal, const float* p, int64_t p_row, const float* dout, float* dq,
-                        float* dkv) {
-  for_head_size(width / heads, [&](auto head) {
-#pragma omp parallel for schedule(static, 4)
-    for (int64_t s = 0; s < sentences; s++) {
-      const int64_t queries = q_lengths[s], first = q_starts[s];
-      std::vector<float> dscores(queries * p_row);
-      for (int64_t h = 0; h < heads; h++) {
-        const int64_t at = h * head.SIZE, key0 = kv_starts[s] * kv_row + at;
-        const float* weights = p + (first * heads + h) * p_row;
-        for (int64_t i = 0; i < queries; i++) {
-          const int64_t n = causal ? i + 1 : kv_lengths[s], padded = (n + GROUP - 1) / GROUP * GROUP;
-          const float* w = weights + i * heads * p_row;
-          float* d = dscores.data() + i * p_row;
-          head.dots(dout + (first + i) * width + at,
-                    [=](int64_t j) { return kv + key0 + j * kv_row + width; }, n, d);
-          const float mean = dot(w, d, padded);
-          for (int64_t j = 0; j < padded; j += GROUP)
-            *(Lanes*)(d + j) = (*(Lanes*)(d + j) - mean) * *(const Lanes*)(w + j) * head.scale();
-          head.mix(d, 1, [=](int64_t j) { return kv + key0 + j * kv_row; }, n, dq + (first + i) * q_row + at);
-        }
-        for (int64_t j = 0; j < kv_lengths[s]; j++) {
-          const int64_t i0 = causal ? j : 0, r = first + i0, n = queries - i0;
-          float* dkey = dkv + key0 + j * kv_row;
-          head.mix(dscores.data() + i0 * p_row + j, p_row,
-                   [=](int64_t i) { return q + (r + i) * q_row + at; }, n, dkey);
-          head.mix(weights + i0 * heads * p_row + j, heads * p_row,
-                   [=](int64_t i) { return dout + (r + i) * width + at; }, n, dkey + width);
-        }
-      }
-    }
+void attention_backward(float* q, int64_t q_row, float* kv, int64_t kv_row, const int64_t* q_starts,
+                        const int64_t* q_lengths, const int64_t* kv_starts, const int64_t* kv_lengths,
+                        int64_t sentences, int64_t width, int64_t heads, int64_t causal, float* dout,
+                        float* dq, float* dkv) {
+  for_each_head(q_lengths, kv_lengths, sentences, width, heads,
+                [&](auto head, int64_t s, int64_t at, Rows p, Rows d) {
+    const auto queries = [&](float* x, int64_t row) { return Rows{x + q_starts[s] * row + at, q_lengths[s], row}; };
+    const auto keys = [&](float* x) { return Rows{x + kv_starts[s] * kv_row + at, kv_lengths[s], kv_row}; };
+    head.weights(queries(q, q_row), keys(kv), causal, p);
+    head.dots(queries(dout, width), keys(kv).at(width), d);
+    head.through_softmax(p, d);
+    head.mix(d.data, 1, d.stride, keys(kv), queries(dq, q_row));
+    head.mix(d.data, d.stride, 1, queries(q, q_row), keys(dkv));
+    head.mix(p.data, p.stride, 1, queries(dout, width), keys(dkv).at(width));
   });
-}
-
-// Query r attends to the rows index[r, :lengths[r]] of kv. Returns 0, with nothing done, if an
-// index or a length is out of range.
-int64_t attention_step(const float* q, int64_t q_row, const float* kv, int64_t kv_rows,
-                       const int64_t* index, int64_t index_row, const int64_t* lengths, int64_t rows,
-                       int64_t width, int64_t heads, float* out) {
-  if (!all_below(index, rows * index_row, kv_rows) || !all_below(lengths, rows, index_row + 1)) return 0;
-  for_head_size(width / heads, [&](auto head) {
-#pragma omp parallel
-    {
-      std::vector<float> p(index_row + GROUP);
-#pragma omp for
-      for (int64_t r = 0; r < rows; r++)
-        for (int64_t at = 0; at < width; at += head.SIZE) {
-          auto key = [=](int64_t j) { return kv + index[r * index_row + j] * 2 * width + at; };
-          head.weights(q + r * q_row + at, key, lengths[r], p.data());
-          head.mix(p.data(), 1, [=](int64_t j) { return key(j) + width; }, lengths[r], out + r * width + at);
-        }
-    }
-  });
-  return 1;
 }
 }
