@@ -11,13 +11,10 @@ from .config.schema import Params
 from .corpora.split import Split
 from .models.folder import TrainedModel
 from .support.errors import InputError
-from .text.bpe import Codes, Segmenter
 from .text.masks import load_mask
-from .text.merges import learn_codes
-from .text.pieces import learn_pieces
 from .text.prepare import tokenize_split, usable_pairs
+from .text.subwords import learn_subwords
 from .text.truecase import Truecaser
-from .text.vocabulary import Vocabulary
 from .training.job import train_translator
 from .training.text import Text
 from .vision.collect import collect
@@ -68,14 +65,7 @@ def _prepared(raw: Split, raw_val: Split, params: Params) -> Text:
     train = usable_pairs(raw, corpus.languages, corpus.max_length, False, kind)[0]
     if not len(train):
         raise InputError("no pair is left: each has an empty side or is over corpus.max_length")
-    lines, merges = train.source + train.target, params.bpe.merges
-    codes: Codes = learn_codes(lines, merges) if kind == "moses" else learn_pieces(lines, merges)
-    train = _segmented(train, Segmenter(codes), Segmenter(codes))
-    vocabulary = Vocabulary.build(train.source, train.target, tokenizer=kind)
-    val = tokenize_split(raw_val, corpus.languages, kind)
-    val = _segmented(val, *Segmenter.for_vocabulary(codes, vocabulary))
-    return Text(train, val, codes, Truecaser.learn(raw.target).forms if kind == "moses" else {})
-
-
-def _segmented(split: Split, source: Segmenter, target: Segmenter) -> Split:
-    return Split([*map(source, split.source)], [*map(target, split.target)], split.images)
+    subwords = learn_subwords(train, params.bpe.merges, kind)
+    val = subwords.segment(tokenize_split(raw_val, corpus.languages, kind))
+    truecase = Truecaser.learn(raw.target).forms if kind == "moses" else {}
+    return Text(subwords.train, val, subwords.codes, truecase)

@@ -3,39 +3,27 @@
 from pipeline.config.params import load_params
 from pipeline.corpora.split import Split
 from pipeline.support.files import write_bytes, write_text
-from pipeline.text.bpe import SENTENCEPIECE_FILE, Segmenter, read_codes
-from pipeline.text.merges import learn_codes
-from pipeline.text.pieces import learn_pieces
-from pipeline.text.vocabulary import Vocabulary
+from pipeline.text.bpe import SENTENCEPIECE_FILE
+from pipeline.text.subwords import learn_subwords
 
 from . import paths, run_stage
 
 
 def main() -> None:
     params = load_params()
-    languages, tokenizer = params.corpus.languages, params.corpus.tokenizer
-
-    def segment(name: str, source: Segmenter, target: Segmenter) -> Split:
-        words = Split.read(paths.TOKENS / "training", name, languages)
-        pieces = Split(
-            list(map(source, words.source)), list(map(target, words.target)), words.images
-        )
-        pieces.write(paths.BPE, name, languages)
-        return pieces
-
-    train = Split.read(paths.TOKENS / "training", "train", languages)
-    lines, merges = train.source + train.target, params.bpe.merges
-    if tokenizer == "sentencepiece":
-        write_bytes(paths.BPE / SENTENCEPIECE_FILE, learn_pieces(lines, merges))
+    languages, tokens = params.corpus.languages, paths.TOKENS / "training"
+    train = Split.read(tokens, "train", languages)
+    codes, train, vocabulary = subwords = learn_subwords(
+        train, params.bpe.merges, params.corpus.tokenizer
+    )
+    if isinstance(codes, bytes):
+        write_bytes(paths.BPE / SENTENCEPIECE_FILE, codes)
     else:
         (paths.BPE / SENTENCEPIECE_FILE).unlink(missing_ok=True)
-        write_text(paths.BPE / "codes", learn_codes(lines, merges))
-    codes = read_codes(paths.BPE)
-    plain = Segmenter(codes)
-    train = segment("train", plain, plain)
-    vocabulary = Vocabulary.build(train.source, train.target, tokenizer=tokenizer)
+        write_text(paths.BPE / "codes", codes)
+    train.write(paths.BPE, "train", languages)
     for name in ("val", "mono"):
-        segment(name, *Segmenter.for_vocabulary(codes, vocabulary))
+        subwords.segment(Split.read(tokens, name, languages)).write(paths.BPE, name, languages)
     print(f"{len(vocabulary.tokens)} tokens, {vocabulary.outputs} of them outputs")
 
 

@@ -1,6 +1,6 @@
 """One split of a corpus, and the files that hold it between stages."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -26,6 +26,9 @@ class Split:
         return type(self)(
             *([column[i] for i in rows] for column in (self.source, self.target, self.images))
         )
+
+    def map(self, source: Callable[[str], str], target: Callable[[str], str]) -> Self:
+        return type(self)([*map(source, self.source)], [*map(target, self.target)], self.images)
 
     def write(self, folder: Path, name: str, languages: tuple[str, str]) -> None:
         for suffix, lines in zip(

@@ -7,8 +7,7 @@ from .tokenize import Tokenizer
 
 
 def tokenize_split(split: Split, languages: tuple[str, str], kind: str = "moses") -> Split:
-    source, target = (Tokenizer(language, kind) for language in languages)
-    return Split([source(s) for s in split.source], [target(t) for t in split.target], split.images)
+    return split.map(*(Tokenizer(language, kind) for language in languages))
 
 
 def usable_pairs(

@@ -13,6 +13,7 @@ from ..data.pairs import NO_IMAGE, Pairs
 from ..support.errors import InputError
 from ..text.bpe import join_pieces
 from ..text.vocabulary import EOS, Vocabulary
+from ..vision.grid import side_of
 from ..vision.store import WHERE_TO_GET, FeatureFile
 from .validation import Validation
 
@@ -64,7 +65,7 @@ class Dataset:
         if run.images and run.images.patches:
             if (grid := features.grid) is None:
                 raise InputError(f"{run.system} needs patches: set features.grid to 7, or so")
-            origin |= {"grid": round(grid.shape[1] ** 0.5), "patch_size": grid.shape[2]}
+            origin |= {"grid": side_of(grid), "patch_size": grid.shape[2]}
             own_grid = grid
             patches = grid[gold_rows[:: -(-len(gold_rows) // SAMPLED_GRIDS)]].astype(np.float32)
             if run.images.control == "noise":

@@ -1,5 +1,6 @@
 """Training runs of the description models, on whole words and on pairs that have an image."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,11 +31,8 @@ def train_describer(
     """`text` is tokenised, without subwords. `source` is the source-language model that it reads."""
 
     def usable(split: Split) -> Split:
-        split = split.keep(np.flatnonzero(features.rows(split.images) >= 0))
-        source, target = (
-            [words(s, run.tokenizer) for s in side] for side in (split.source, split.target)
-        )
-        return Split(source, target, split.images)
+        whole = partial(words, tokenizer=run.tokenizer)
+        return split.keep(np.flatnonzero(features.rows(split.images) >= 0)).map(whole, whole)
 
     train, val = usable(text.train), usable(text.val)
     if not len(train) or not len(val):

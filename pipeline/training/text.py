@@ -43,8 +43,6 @@ class Text:
         return replace(vocabulary, tokens=tokens), text
 
     def _mapped(self, source: Callable[[str], str], target: Callable[[str], str]) -> Self:
-        def mapped(split: Split) -> Split:
-            return Split([*map(source, split.source)], [*map(target, split.target)], split.images)
-
-        synthetic = mapped(self.synthetic) if self.synthetic else None
-        return replace(self, train=mapped(self.train), val=mapped(self.val), synthetic=synthetic)
+        train, val = self.train.map(source, target), self.val.map(source, target)
+        synthetic = self.synthetic.map(source, target) if self.synthetic else None
+        return replace(self, train=train, val=val, synthetic=synthetic)
