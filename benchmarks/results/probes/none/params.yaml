@@ -2,7 +2,7 @@
 # defaults; `dvc exp run -S KEY=VALUE` changes a setting for one experiment.
 
 systems: [nmt, attention]       # any file in pipeline/models/systems/
-seeds: [1]                      # each system is trained once for each seed
+seeds: [1, 2, 3]                # each system is trained once for each seed
 ensemble: []                    # systems whose seeds all translate together, as one more result
 kl_free_bits: 2                 # floor on the batch's mean KL, in nats
 
@@ -75,7 +75,9 @@ training:                       # shared by the reverse model, pre-training and 
   batch_size: 2048
   batch_unit: tokens            # target tokens, or sentences
   label_smoothing: 0.1
+  optimizer: adam               # adam, or muon: Muon for the layers' matrices, and Adam for the rest
   adam_beta2: 0.98
+  weight_decay: 0               # each update shrinks every matrix by this times the rate
   clip: 1.0                     # largest gradient norm; 0 for none
   precision: auto               # auto, fp32, bf16 or int16
   device: auto                  # auto, cpu or cuda
@@ -114,7 +116,7 @@ pretrain:                       # half gold, half synthetic; keys as in finetune
 finetune:                       # gold pairs only, keeping the weights with the best validation BLEU
   start: inputs/none            # a stored model to continue from, in place of pre-training
   epochs: 1                     # may be a fraction
-  lr: 0.001                     # Adam's peak rate
+  lr: 0.001                     # the peak rate
   warmup: 40                    # updates to reach it
   schedule: linear              # then: linear (to 0), inverse_sqrt, constant, or halving
   sampled_words: 800            # on a CPU, score this many words besides the batch's; 0 scores all
