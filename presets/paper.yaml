@@ -1,20 +1,15 @@
 # Calixto et al. (2019) without back-translation. The schedule, the clipping and the search are
-# those of the authors' code; the loss weights are the paper's.
+# those of the authors' code. With the paper's loss weights z collapses, so these are our own.
 model:
   backbone: lstm
   width: 500
   encoder_layers: 2
   decoder_layers: 2
   dropout: 0.5
-kl_free_bits: 0
 latent:
-  image_nats: 0
   size: 50
   hidden: 500
-  image_weight: 1.0
-  kl_weight: 1.0
-features:
-  standardize: false
+  activation: tanh
 training:
   batch_size: 40
   batch_unit: sentences

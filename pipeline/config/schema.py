@@ -55,6 +55,7 @@ class Latent(Section):
     kl_weight: Amount
     kl_warmup: Count
     image_nats: Amount = 0
+    activation: Annotated[str, one_of("relu", "tanh")] = "relu"
 
 
 EXECUTION = {"device", "cuda_graphs", "checkpoint_seconds"}  # how a run is made, not what it is

@@ -34,10 +34,10 @@ def unit_gaussian_nll(value: Tensor, location: Tensor) -> Tensor:
 class GaussianNet(nn.Module):
     """The location is an MLP, and the scale the softplus of another."""
 
-    def __init__(self, inputs: int, hidden: int, size: int) -> None:
+    def __init__(self, inputs: int, hidden: int, size: int, activation: str = "relu") -> None:
         super().__init__()
-        self.location = MLP(inputs, hidden, size)
-        self.scale = MLP(inputs, hidden, size)
+        self.location = MLP(inputs, hidden, size, activation)
+        self.scale = MLP(inputs, hidden, size, activation)
 
     def forward(self, x: Tensor) -> Gaussian:
         scale = F.softplus(self.scale(x).float()) + 1e-6  # keeps log(scale) finite

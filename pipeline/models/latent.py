@@ -40,7 +40,9 @@ class LatentSystem(System):
         self.latent, self.free_bits = run.latent, run.kl_free_bits
         self.image_dropout = Dropout(run.model.dropout)
         if self.predicts_image:
-            self.image_decoder = MLP(run.latent.size, run.latent.hidden, feature_size)
+            self.image_decoder = MLP(
+                run.latent.size, run.latent.hidden, feature_size, run.latent.activation
+            )
 
     @abstractmethod
     def prior(self, context: Context) -> Gaussian: ...

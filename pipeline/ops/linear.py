@@ -152,12 +152,13 @@ class Affine(nn.Linear):
 
 
 class MLP(nn.Module):
-    """Affine, ReLU, affine."""
+    """Affine, then relu or tanh, then affine."""
 
-    def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
+    def __init__(self, inputs: int, hidden: int, outputs: int, activation: str = "relu") -> None:
         super().__init__()
+        self.relu = {"relu": True, "tanh": False}[activation]
         self.inner = Affine(inputs, hidden)
         self.outer = Affine(hidden, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.outer(self.inner(x, relu=True))
+        return self.outer(self.inner(x, relu=True) if self.relu else self.inner(x).tanh())

@@ -17,12 +17,13 @@ class ConditionalPrior(LatentSystem):
     def __init__(self, run: Run, vocabulary: Vocabulary, feature_size: int) -> None:
         super().__init__(run, vocabulary, feature_size)
         width, hidden, size = run.model.width, self.latent.hidden, self.latent.size
-        self.prior_net = GaussianNet(width, hidden, size)
+        activation = self.latent.activation
+        self.prior_net = GaussianNet(width, hidden, size, activation)
         self.read_source = Affine(width, hidden)
         self.read_target = Bidirectional("lstm", width, hidden)
-        self.read_image = MLP(feature_size, hidden, hidden)
+        self.read_image = MLP(feature_size, hidden, hidden, activation)
         self.no_image = nn.Parameter(torch.zeros(hidden))
-        self.posterior_net = GaussianNet(3 * hidden, hidden, size)
+        self.posterior_net = GaussianNet(3 * hidden, hidden, size, activation)
 
     def prior(self, context: Context) -> Gaussian:
         """p(z|x)"""

@@ -16,7 +16,7 @@ class FixedPrior(LatentSystem):
         super().__init__(run, vocabulary, feature_size)
         hidden = self.latent.hidden
         self.read_source = Affine(run.model.width, hidden)
-        self.posterior_net = GaussianNet(hidden, hidden, self.latent.size)
+        self.posterior_net = GaussianNet(hidden, hidden, self.latent.size, self.latent.activation)
 
     def prior(self, context: Context) -> Gaussian:
         """p(z) = N(0, I)"""
