@@ -21,7 +21,7 @@ from .speed import hardware
 
 # Both engines can train the reverse model, so the corpus is turned round to make it English to German.
 RECIPE = (
-    *("multi30k", "quick", "systems=[nmt]", "corpus.source=de", "corpus.target=en"),
+    *("multi30k", "quick_adam", "systems=[nmt]", "corpus.source=de", "corpus.target=en"),
     *("corpus.tests=[]", "backtranslate.warm_start=false", "model.decoder_layers=4"),
     *("training.batch_unit=sentences", "training.batch_size=128"),
     *("reverse.epochs=3", "reverse.warmup=200", "reverse.sampled_words=0"),

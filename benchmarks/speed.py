@@ -31,10 +31,10 @@ from .harness import ROOT, make_workspace, run_stage
 from .scaling import scaling
 from .training import LSTM, TINY, Training, matrix_rates
 
-# The model that every side decodes: the quick recipe's reverse model, which translates both ways.
+# The model that every side decodes: quick_adam's reverse model, which translates both ways.
 RECIPE = (
     "multi30k",
-    "quick",
+    "quick_adam",
     "systems=[nmt]",
     "corpus.tests=[test_2016_flickr]",
     "reverse.epochs=2",

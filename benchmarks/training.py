@@ -25,13 +25,7 @@ from pipeline.training.step import make_step
 from .harness import in_turns, per_second, settings, with_ratios
 
 # Batches are counted in sentences, since fairseq's token limit counts padding: 276 are 4,096 tokens.
-TINY = (
-    "quick",
-    "model.decoder_layers=4",
-    "model.dropout=0.3",
-    "training.batch_unit=sentences",
-    "training.batch_size=276",
-)
+TINY = ("tiny", "training.clip=1", "training.batch_unit=sentences", "training.batch_size=276")
 LSTM = ("paper",)
 FEATURES = 2048
 

@@ -1,6 +1,6 @@
 # quick's Transformer, trained for longer, with tagged back-translation, consistency between two
 # dropout passes, averaged checkpoints and a wider search; and an ensemble of the two latent systems.
-extends: quick
+extends: quick_adam
 systems: [vmmt_f, vmmt_c]
 ensemble: [vmmt_f, vmmt_c]
 model:

@@ -1,6 +1,6 @@
 # A short recipe for asking whether the image helps. There is no back-translation and no shared
 # start, so seeds are independent runs, and the image term is heavy enough to keep z in use.
-extends: quick
+extends: quick_adam
 systems: [nmt, vmmt_c]
 seeds: [1, 2, 3]
 kl_free_bits: 0

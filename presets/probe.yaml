@@ -1,7 +1,7 @@
 # Does a model use the image? Nouns are hidden in the source, and attention over CLIP's patches has to
 # put them back. It is compared with nmt, with wrong images at test, and with shuffled ones in training.
 # `make probe` repeats that for plain text and for colours.
-extends: quick
+extends: quick_adam
 systems: [nmt, attention, shuffled]
 seeds: [1, 2, 3]
 corpus:

@@ -1,35 +1,22 @@
-# A small Transformer with back-translation: three systems on Multi30k within an hour on two cores.
-# The reverse model learns both directions, so that every system can start from it.
+# A small Transformer with back-translation, trained by Muon: minutes for each system on Multi30k.
+extends: quick_adam
 model:
-  backbone: transformer
-  width: 128
-  encoder_layers: 4
-  decoder_layers: 2
-  dropout: 0.1
-  heads: 4
-  feedforward: 256
+  dropout: 0.05
 latent:
-  size: 32
-  hidden: 64
+  activation: tanh
 training:
-  batch_size: 2048
+  optimizer: muon
+  weight_decay: 0.1
 reverse:
-  epochs: 9
-  lr: 0.005
-  warmup: 400
-  schedule: linear
-  sampled_words: 800
-  validate_every: 3
-backtranslate:
-  warm_start: true
-pretrain:
-  epochs: 0.7
-  lr: 0.0025
+  epochs: 4
+  lr: 0.012
   warmup: 100
-  schedule: linear
-  sampled_words: 800
+  validate_every: 4
+pretrain:
+  epochs: 0.4
+  lr: 0.005
+  warmup: 20
 finetune:
-  epochs: 2
-  lr: 0.001
-  warmup: 40
-  schedule: linear
+  epochs: 1
+  lr: 0.002
+  warmup: 10

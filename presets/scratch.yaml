@@ -1,6 +1,6 @@
 # quick's Transformer for tens of thousands of pairs without monolingual text: no back-translation
 # and no pre-training, so all its epochs are on the pairs themselves.
-extends: quick
+extends: quick_adam
 bpe:
   merges: 10000
 model:

@@ -11,6 +11,8 @@ def main() -> None:
     if not (run := planned_run("reverse")):
         skip(paths.REVERSE, paths.CURVES / "reverse")
     elif load_params().backtranslate.engine == "fairseq":
+        if run.optimizer != "adam":
+            print(f"note: fairseq has no {run.optimizer}, so Adam trains the reverse model")
         fairseq.train_reverse(run, paths.BPE, paths.REVERSE, work := resume("reverse", [paths.BPE]))
         work.finish()
         skip(paths.CURVES / "reverse")

@@ -60,6 +60,7 @@ def test_it_opens_with_what_was_found(tmp_path, found):
     ("arguments", "figures", "sentence"),
     [
         ([], {"kl": 0.01}, "vmmt_c: no. z has collapsed"),
+        ([], {"active_units": 0}, "z is the same for every sentence"),
         ([], {"swap_loss": 0.01}, "vmmt_c: hardly."),
         ([], {}, "may be the luck of training"),
         (["features.control=shuffle"], {}, "gated: a control, trained without the true images"),

@@ -16,6 +16,7 @@ from pipeline.models.gaussian import Gaussian, kl_divergence, unit_gaussian_nll
 from pipeline.models.system import Objective
 from pipeline.models.systems import build
 from pipeline.models.systems.imagination import ranking_loss
+from pipeline.ops.linear import MLP
 
 from .helpers import (
     BACKBONES,
@@ -194,7 +195,21 @@ def test_swapping_z_costs_only_where_the_decoder_reads_it():
 def test_a_collapsed_run_names_the_setting_to_change():
     system = small_system(small_run("vmmt_c"))
     assert "raise kl_free_bits" in system.advise({"kl": 0.01}, [])[0]
-    assert not system.advise({"kl": 1.5}, [])
+    assert "latent.activation" in system.advise({"kl": 0.8, "active_units": 0}, [])[0]
+    assert not system.advise({"kl": 1.5, "active_units": 3}, [])
+
+
+@pytest.mark.parametrize("name", ["vmmt_f", "vmmt_c"])
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+def test_with_tanh_no_unit_around_z_can_die(name, activation):
+    system = small_system(small_run(name, f"latent.activation={activation}"))
+    around_z = [m for n, m in system.named_modules() if isinstance(m, MLP) and "backbone" not in n]
+    with torch.no_grad():
+        for mlp in around_z:
+            mlp.inner.weight.zero_()
+            mlp.inner.bias.fill_(-1)
+    system(whole(random_pairs()), Objective(torch.ones(())))["loss"].backward()
+    assert {bool(mlp.inner.bias.grad.any()) for mlp in around_z} == {activation == "tanh"}
 
 
 @pytest.mark.parametrize("backbone", BACKBONES)

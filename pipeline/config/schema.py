@@ -191,8 +191,6 @@ class Params(Section):
                 raise ValueError("backtranslate.warm_start needs backtranslate.engine: native")
             if self.reverse.average > 1:
                 raise ValueError("reverse.average needs backtranslate.engine: native")
-            if self.training.optimizer != "adam":
-                raise ValueError("training.optimizer: muon needs backtranslate.engine: native")
             if self.reverse.consistency:
                 raise ValueError("reverse.consistency needs backtranslate.engine: native")
             if self.model.backbone == "lstm" and self.model.cell == "gru":

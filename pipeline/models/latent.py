@@ -140,6 +140,11 @@ class LatentSystem(System):
                 f"z has collapsed: the validation KL is {selected['kl']:.2f} nats, so this model "
                 f"is nmt in effect; raise kl_free_bits to 2 or more{also}"
             )
+        elif selected.get("active_units") == 0:  # the floor lets a KL stand that carries nothing
+            notes.append(
+                "z has collapsed: despite its KL, it is the same for every sentence; "
+                "set latent.activation to tanh, or lower the learning rate"
+            )
         if self.free_bits and not any(row.get("train_floor_binds") for row in history):
             notes.append(
                 f"kl_free_bits is {self.free_bits:g}, but the KL never fell below it, so it changed "

@@ -95,6 +95,11 @@ def _latent(system: System) -> str:
             f"{system.name}: no. z has collapsed{where} (mean KL {kl:.2f} nats), and then carries "
             "nothing. Raise kl_free_bits."
         )
+    if all(run.get("active_units") == 0 for run in runs):
+        return (
+            f"{system.name}: no. Despite a KL of {kl:.2f} nats, z is the same for every sentence. "
+            "Set latent.activation to tanh."
+        )
     if not all("swap_loss" in run for run in runs):
         return f"{system.name}: z is alive (KL {kl:.2f} nats), but its use was not measured."
     swap = fmean(run["swap_loss"] for run in runs)
