@@ -206,7 +206,7 @@ def test_with_tanh_no_unit_around_z_can_die(name, activation):
     around_z = [m for n, m in system.named_modules() if isinstance(m, MLP) and "backbone" not in n]
     with torch.no_grad():
         for mlp in around_z:
-            mlp.inner.weight.zero_()
+            mlp.inner.weight.mul_(0.01)
             mlp.inner.bias.fill_(-1)
     system(whole(random_pairs()), Objective(torch.ones(())))["loss"].backward()
     assert {bool(mlp.inner.bias.grad.any()) for mlp in around_z} == {activation == "tanh"}
