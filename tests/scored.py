@@ -83,7 +83,7 @@ def write_run(folder, run, outputs, diagnostics=None, **selected):
             write_lines(folder / f"runs/curves/{phase}/{run}/plots/metrics/{name}.tsv", log)
 
 
-def experiment(folder, *arguments, size=120, photographed=40, kl=2.0, swap_loss=1.5):
+def experiment(folder, *arguments, size=120, photographed=40, kl=2.0, swap_loss=1.5, **more):
     """`gated` is far better where it sees the right photo. The others are equally good."""
     defaults = ("systems=[nmt,vmmt_c,gated]", "seeds=[1,2,3]")
     params = write_corpus(folder, *defaults, *arguments, size=size, photographed=photographed)
@@ -97,6 +97,7 @@ def experiment(folder, *arguments, size=120, photographed=40, kl=2.0, swap_loss=
                 outputs[f"{split}.wrong_image"] = blind
         if run.startswith("vmmt"):
             figures = {"kl": kl, "swap_loss": swap_loss, "image_loss": 90, "image_loss_of_mean": 99}
+            figures |= more
             write_run(folder, run, outputs, LATENT, **figures)
         else:
             write_run(folder, run, outputs)
