@@ -45,8 +45,8 @@ class Int16Weight:
         if sums is not None and _dense(sums, rows) is not sums:
             raise ValueError("sums must be contiguous")
         x, out = _strided(x), x.new_empty(rows, outputs) if base is None else base
-        factors = x, rows, inputs, *x.stride(), self.packed, outputs
-        native.call("matmul", *factors, bias, base, int(relu), out, sums)
+        finish = bias, base, int(relu), out, sums
+        native.call("matmul", x, rows, inputs, *x.stride(), self.packed, outputs, *finish)
         return out
 
 
