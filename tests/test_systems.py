@@ -195,6 +195,7 @@ def test_swapping_z_costs_only_where_the_decoder_reads_it():
 def test_a_collapsed_run_names_the_setting_to_change():
     system = small_system(small_run("vmmt_c"))
     assert "raise kl_free_bits" in system.advise({"kl": 0.01}, [])[0]
+    assert not system.advise({"kl": 1.5}, [])
     assert "latent.activation" in system.advise({"kl": 0.8, "active_units": 0}, [])[0]
     assert not system.advise({"kl": 1.5, "active_units": 3}, [])
 

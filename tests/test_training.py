@@ -194,7 +194,8 @@ def test_ending_before_the_first_validation_still_selects_a_model(tmp_path, epoc
     assert trainer(tmp_path, run).train()["selected"]["epoch"] == epochs
 
 
-@pytest.mark.parametrize(("killed_at", "optimizer"), [(25, "adam"), (61, "muon"), (70, "adam")])
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+@pytest.mark.parametrize("killed_at", [25, 61, 70])
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch, killed_at, optimizer):
     """An epoch has 60 updates."""
     run = small_run(
