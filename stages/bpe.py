@@ -13,15 +13,14 @@ def main() -> None:
     params = load_params()
     languages, tokens = params.corpus.languages, paths.TOKENS / "training"
     train = Split.read(tokens, "train", languages)
-    codes, train, vocabulary = subwords = learn_subwords(
-        train, params.bpe.merges, params.corpus.tokenizer
-    )
+    subwords = learn_subwords(train, params.bpe.merges, params.corpus.tokenizer)
+    codes, vocabulary = subwords.codes, subwords.vocabulary
     if isinstance(codes, bytes):
         write_bytes(paths.BPE / SENTENCEPIECE_FILE, codes)
     else:
         (paths.BPE / SENTENCEPIECE_FILE).unlink(missing_ok=True)
         write_text(paths.BPE / "codes", codes)
-    train.write(paths.BPE, "train", languages)
+    subwords.train.write(paths.BPE, "train", languages)
     for name in ("val", "mono"):
         subwords.segment(Split.read(tokens, name, languages)).write(paths.BPE, name, languages)
     print(f"{len(vocabulary.tokens)} tokens, {vocabulary.outputs} of them outputs")

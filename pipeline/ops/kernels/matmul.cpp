@@ -61,30 +61,12 @@ inline __m256i larger(__m256i most, __m256 x) {
 }
 const float TINY = 1e-30f;
 
-// Writes the scales of eight rows, whose k-th numbers are column(k), then a line for each two
-// columns. Lines are `width` floats apart. Returns the rows' sums.
-template <class Columns>
-inline __m256 quantise(Columns column, int64_t depth, float* to, int64_t width) {
-  __m256i most = (__m256i)_mm256_set1_ps(TINY);
-  __m256 sum = _mm256_setzero_ps();
-  const auto odd = [&](int64_t k) { return k + 1 < depth ? column(k + 1) : _mm256_setzero_ps(); };
-  for (int64_t k = 0; k < depth; k += 2)
-    most = larger(larger(most, column(k)), odd(k)), sum += column(k) + odd(k);
-  const __m256 up = LIMIT / (__m256)most;
-  _mm256_storeu_ps(to, (__m256)most / LIMIT);
-  for (int64_t k = 0; k < depth; k += 2) {
-    __m256i low = _mm256_cvtps_epi32(column(k) * up), high = _mm256_cvtps_epi32(odd(k) * up);
-    __m256i pair = _mm256_blend_epi16(low, _mm256_slli_epi32(high, 16), 0xaa);
-    _mm256_storeu_ps(to += width, (__m256)pair);
-  }
-  return sum;
-}
-
-// Packs rows i..i+7, columns k0..k0+depth of m, and returns their sums.
+// Packs rows i..i+7, columns k0..k0+depth of m into lines that are `width` floats apart, and
+// returns the rows' sums.
 __m256 pack_eight(Matrix m, int64_t i, int64_t k0, int64_t depth, float* to, int64_t width) {
   const int64_t rows = std::clamp<int64_t>(m.rows - i, 0, 8);
   const float* from = m.data + i * m.row + k0 * m.inner;
-  __m256 column[DEPTH];
+  __m256 column[DEPTH + 1];
   int64_t k = 0;
   if (rows == 8 && m.row == 1)
     for (; k < depth; k++) column[k] = _mm256_loadu_ps(from + k * m.inner);
@@ -94,7 +76,19 @@ __m256 pack_eight(Matrix m, int64_t i, int64_t k0, int64_t depth, float* to, int
     column[k] = _mm256_setzero_ps();
     for (int64_t r = 0; r < rows; r++) column[k][r] = from[r * m.row + k * m.inner];
   }
-  return quantise([&](int64_t k) { return column[k]; }, depth, to, width);
+  column[depth] = _mm256_setzero_ps();
+  __m256i most = (__m256i)_mm256_set1_ps(TINY);
+  __m256 sum = _mm256_setzero_ps();
+  for (k = 0; k < depth; k += 2)
+    most = larger(larger(most, column[k]), column[k + 1]), sum += column[k] + column[k + 1];
+  const __m256 up = LIMIT / (__m256)most;
+  _mm256_storeu_ps(to, (__m256)most / LIMIT);
+  for (k = 0; k < depth; k += 2) {
+    __m256i low = _mm256_cvtps_epi32(column[k] * up), high = _mm256_cvtps_epi32(column[k + 1] * up);
+    __m256i pair = _mm256_blend_epi16(low, _mm256_slli_epi32(high, 16), 0xaa);
+    _mm256_storeu_ps(to += width, (__m256)pair);
+  }
+  return sum;
 }
 
 // The same numbers for one contiguous row, left in a row: its scale, then its pairs.
