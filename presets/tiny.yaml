@@ -15,6 +15,7 @@ latent:
 training:
   batch_size: 8192
   clip: 0
+  validation_beam: 5
 pretrain:
   epochs: 0
 finetune:

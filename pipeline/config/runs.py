@@ -112,6 +112,7 @@ def describe_run(params: Params, system: str, seed: int, data: Literal["gold", "
         "clip": 0.0,
         "optimizer": "adam",
         "weight_decay": 0.0,
+        "validation_beam": 1,
     }
     return Run(
         system=system,

@@ -74,6 +74,7 @@ class Training(Section):
     checkpoint_seconds: Amount
     optimizer: Annotated[str, one_of("adam", "muon")] = "adam"
     weight_decay: Amount = 0
+    validation_beam: Beam = 1
 
 
 class Phase(Section):

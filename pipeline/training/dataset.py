@@ -86,7 +86,7 @@ class Dataset:
             vocabulary,
             encode(splits, matrix, rows, grid),
             np.split(np.arange(ends[-1]), ends[:-1]),
-            Validation(val_pairs, references, vocabulary, run.target, run.tokenizer),
+            Validation(val_pairs, references, vocabulary, run),
             features.matrix[gold_rows],
             patches,
             origin,

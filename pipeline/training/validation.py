@@ -5,6 +5,7 @@ from statistics import median
 import torch
 from sacrebleu.metrics import CHRF
 
+from ..config.schema import Run
 from ..data.batching import sorted_batches
 from ..data.pairs import Pairs
 from ..decoding.search import perplexity, search
@@ -20,16 +21,11 @@ class Validation:
     """`references` are tokenised, and never passed through the vocabulary."""
 
     def __init__(
-        self,
-        pairs: Pairs,
-        references: list[str],
-        vocabulary: Vocabulary,
-        language: str,
-        tokenizer: str,
+        self, pairs: Pairs, references: list[str], vocabulary: Vocabulary, run: Run
     ) -> None:
         self.pairs, self.references, self.vocabulary = pairs, references, vocabulary
-        self.tokenizer = tokenizer
-        self.bleu = bleu(None if tokenizer == "moses" else language)
+        self.tokenizer, self.beam = run.tokenizer, run.training.validation_beam
+        self.bleu = bleu(None if run.tokenizer == "moses" else run.target)
         self.chrf = CHRF(beta=3, references=[references])
 
     @property
@@ -39,9 +35,9 @@ class Validation:
 
     @torch.inference_mode()
     def __call__(self, system: System) -> dict[str, float]:
-        """Greedy BLEU and chrF3, perplexity per token, and the system's own figures."""
-        found = search(system, self.pairs, batch_size=512)
-        outputs = [join_pieces(self.vocabulary.decode(one.ids), self.tokenizer) for (one,) in found]
+        """BLEU and chrF3, perplexity per token, and the system's own figures."""
+        found = search(system, self.pairs, self.beam, batch_size=max(512 // self.beam, 1))
+        outputs = [join_pieces(self.vocabulary.decode(one[0].ids), self.tokenizer) for one in found]
         batches = [
             self.pairs.batch(rows) for rows in sorted_batches(self.pairs.source.lengths, 200)
         ]
