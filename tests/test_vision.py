@@ -14,6 +14,7 @@ from torchvision.transforms import functional as T
 
 from pipeline.support.errors import InputError
 from pipeline.vision import weights as weights_module
+from pipeline.vision.encoder import OwnAttention
 from pipeline.vision.extract import Extractor
 from pipeline.vision.libraries import timm_transform
 from pipeline.vision.networks import _published
@@ -123,6 +124,21 @@ def test_features_equal_timms(name, precision):
 @needs_int16
 def test_int16_serves_the_linear_layers(vit):
     assert difference(Extractor("timm", VIT, CPU, "int16")([picture()]), vit([picture()])) > 0
+
+
+@needs_int16
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"scale": 0.25, "dropout_p": 0.0}, {"scale": 1.0}, {"is_causal": True},
+     {"attn_mask": torch.eye(37) * 5}],
+)  # fmt: skip
+def test_our_attention_stands_in_for_torchs_only_where_it_is_equal(options):
+    q, k, v = torch.randn(3, 2, 4, 37, 16, generator=torch.Generator().manual_seed(0))
+    expected = F.scaled_dot_product_attention(q, k, v, **options)
+    with OwnAttention():
+        found = F.scaled_dot_product_attention(q, k, v, **options)
+    assert torch.allclose(found, expected, atol=1e-5)
+    assert torch.equal(found, expected) == bool(options and "dropout_p" not in options)
 
 
 def test_dinov2_runs_at_224_pixels():
