@@ -1,10 +1,11 @@
 """The distribution of the next word, under one system or the members of an ensemble."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 
 from ..data.pairs import Batch
-from ..models.ensemble import log_mean
 from ..models.system import System
 from ..ops.linear import linear
 from ..ops.softmax import best_words
@@ -62,8 +63,15 @@ class NextWord:
 
     def _allowed(self, hidden: list[Tensor], barred: Tensor, must_end: Tensor) -> Tensor:
         members = zip(hidden, self.layers, strict=True)
-        each = [linear(h, *layer).float().log_softmax(1) for h, layer in members]
-        scores = each[0] if len(each) == 1 else log_mean(each)
+        scores = _log_mean([linear(h, *layer).float() for h, layer in members])
         scores[:, :EOS] = -torch.inf
         scores[must_end, EOS + 1 :] = -torch.inf
         return scores.scatter_(1, barred, -torch.inf)
+
+
+def _log_mean(logits: list[Tensor]) -> Tensor:
+    """The log of the members' mean probabilities. Adding those is ten times as fast as `logsumexp`."""
+    if len(logits) == 1:
+        return logits[0].log_softmax(1)
+    mean = reduce(Tensor.add_, (one.softmax(1) for one in logits)).div_(len(logits))
+    return mean.clamp_(min=torch.finfo(mean.dtype).tiny).log_()

@@ -32,11 +32,8 @@ class Ensemble(System):
         return self.systems[0].length_limit(batch)
 
     def word_log_probabilities(self, batch: Batch) -> Tensor:
-        return log_mean([system.word_log_probabilities(batch) for system in self.systems])
-
-
-def log_mean(log_probabilities: Sequence[Tensor]) -> Tensor:
-    return torch.stack(list(log_probabilities)).logsumexp(0) - math.log(len(log_probabilities))
+        each = torch.stack([system.word_log_probabilities(batch) for system in self.systems])
+        return each.logsumexp(0) - math.log(len(each))
 
 
 def load_models(folders: Sequence[Path]) -> TrainedModel:
