@@ -54,6 +54,20 @@ stages:
     deps: [runs/settings/backtranslate.json, runs/reverse, data/bpe]
     outs: [data/synthetic]
 
+  teach:
+    foreach: ${seeds}
+    do:
+      cmd: python -m stages.teach ${item}
+      deps: [
+        "runs/settings/teach/${item}.json", runs/reverse, data/synthetic, data/bpe,
+        data/tokens/training/truecase.json]
+      outs: ["runs/teachers/${item}", "runs/curves/teach/${item}"]
+
+  distil:
+    cmd: python -m stages.distil
+    deps: [runs/settings/distil.json, runs/teachers, data/corpus/sources, data/tokens/training]
+    outs: [data/distilled]
+
   pretrain:
     matrix: &models
       system: ${systems}
@@ -61,7 +75,8 @@ stages:
     cmd: python -m stages.pretrain ${key}
     deps: [
       "runs/settings/pretrain/${key}.json", "runs/images/pretrain/${item.system}.json",
-      runs/reverse, data/synthetic, data/bpe, data/mask.json, data/tokens/training/truecase.json]
+      runs/reverse, "runs/teachers/${item.seed}", data/synthetic, data/distilled, data/bpe,
+      data/mask.json, data/tokens/training/truecase.json]
     outs: ["runs/pretrained/${key}", "runs/curves/pretrain/${key}"]
 
   finetune:

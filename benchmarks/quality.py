@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pipeline import fairseq
 from pipeline.corpora.split import Split
-from pipeline.decoding.backtranslate import backtranslate
+from pipeline.decoding.bulk import translate_in_bulk
 from pipeline.evaluation.overlap import bleu
-from pipeline.ops.precision import open_device
+from pipeline.models.folder import TrainedModel
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import write_json
 from pipeline.support.resume import Resume
@@ -39,7 +39,9 @@ def validation_bleu(folder: Path, engine: str, multi30k: Path) -> float:
                 paths.REVERSE, val.source, ("de", "en"), 1, resume, "cpu"
             )
         else:
-            outputs = backtranslate(paths.REVERSE, val.source, 1, resume, open_device("cpu"))
+            outputs = translate_in_bulk(
+                TrainedModel.load(paths.REVERSE), val.source, 1, resume, "cpu"
+            )
     hypotheses, references = (list(map(join_pieces, lines)) for lines in (outputs, val.target))
     return round(bleu().corpus_score(hypotheses, [references]).score, 2)
 

@@ -105,7 +105,18 @@ backtranslate:
   warm_start: false             # train the reverse model both ways, and pre-train from its weights
   tag: false                    # mark the synthetic sources, so that a model can tell them apart
 
-pretrain:                       # half gold, half synthetic; keys as in finetune
+teacher:                        # an nmt for each seed, on gold and back-translated pairs; keys as in finetune
+  epochs: 0                     # above 0, systems start from it and learn from its translations too
+  lr: 0.005
+  warmup: 50
+  schedule: linear
+  sampled_words: 0
+  consistency: 0
+  validate_every: 1
+  beam: 1                       # with which the teachers translate, as one ensemble
+  captions: inputs/none         # a file of captions in the source language, besides the corpus's own
+
+pretrain:                       # gold and each kind of synthetic pair in equal parts; keys as in finetune
   epochs: 2                     # 0 skips the reverse model, back-translation and pre-training
   lr: 0.005
   warmup: 50

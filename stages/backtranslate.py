@@ -25,11 +25,11 @@ def main() -> None:
             paths.REVERSE, mono.target, languages, settings.beam, work, device
         )
     else:
-        from pipeline.decoding.backtranslate import backtranslate
-        from pipeline.ops.precision import open_device
+        from pipeline.decoding.bulk import translate_in_bulk
+        from pipeline.models.folder import TrainedModel
 
-        on = open_device("auto" if device == "cuda" else device)
-        sources = backtranslate(paths.REVERSE, mono.target, settings.beam, work, on)
+        model = TrainedModel.load(paths.REVERSE)
+        sources = translate_in_bulk(model, mono.target, settings.beam, work, device)
     replace(mono, source=sources).write(paths.SYNTHETIC, "mono", languages)
     work.finish()
     print(f"{len(sources)} captions back-translated")

@@ -9,6 +9,7 @@ from pipeline.config.runs import needing_images
 from pipeline.corpora.extra import extra_tests, with_extras, without_extras
 from pipeline.corpora.findings import examine, summary
 from pipeline.corpora.images import require_images, take_inventory, with_own_photos
+from pipeline.corpora.sources import read_sources
 from pipeline.corpora.split import TRAINING_SPLITS, part_of
 from pipeline.support.files import write_json, write_lines
 
@@ -35,6 +36,7 @@ def main() -> None:
     for name in has_image:
         splits[name].write(paths.CORPUS / part_of(name), name, corpus.languages)
     write_lines(paths.CORPUS / "tests" / "splits.txt", corpus.tests)
+    read_sources(params, splits).write(paths.SOURCES, "mono", (corpus.target, corpus.source))
     training.save(paths.INVENTORY / "training.json")
     tests.save(paths.INVENTORY / "tests.json")
     write_json(paths.CORPUS / "found.json", found)

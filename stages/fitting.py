@@ -25,6 +25,7 @@ from . import paths
 from .planned import read_mask, resume
 
 FEATURES = paths.FEATURES / "training.h5"
+SYNTHETIC = {"mixed": [paths.SYNTHETIC], "distilled": [paths.SYNTHETIC, paths.DISTILLED]}
 
 
 def spread(run: Run) -> None:
@@ -42,22 +43,29 @@ def read_text(run: Run, folder: Path) -> Text:
     return Text(train, val, read_codes(folder) if folder == paths.BPE else "", truecase)
 
 
-def fit_translator(run: Run, name: str, output: Path, start: Path | None = None) -> None:
+def read_synthetic(run: Run, folder: Path, features: FeatureFile | None) -> Split:
+    pairs = Split.read(folder, "mono", (run.source, run.target))
+    if features and run.photographed:
+        pairs = pairs.keep(np.flatnonzero(features.rows(pairs.images) >= 0))
+        if not len(pairs):
+            raise InputError(
+                "pretrain.photographed is set, but no monolingual caption has an image"
+            )
+    return pairs
+
+
+def fit_translator(
+    run: Run, name: str, output: Path, start: Path | None = None, masked: bool = True
+) -> None:
+    """Models that write synthetic pairs are not `masked`."""
     spread(run)
-    text, inputs = read_text(run, paths.BPE), [paths.BPE, *([start] if start else [])]
     features = FeatureFile.load(FEATURES) if run.images or run.photographed else None
-    if run.data == "mixed":
-        synthetic = Split.read(paths.SYNTHETIC, "mono", (run.source, run.target))
-        if features and run.photographed:
-            synthetic = synthetic.keep(np.flatnonzero(features.rows(synthetic.images) >= 0))
-            if not len(synthetic):
-                raise InputError(
-                    "pretrain.photographed is set, but no monolingual caption has an image"
-                )
-        text, inputs = replace(text, synthetic=synthetic), [*inputs, paths.SYNTHETIC]
-    forward = run.data in ("gold", "mixed")  # the reverse model never sees a mask
-    inputs += [paths.MASK] * forward + [FEATURES] * bool(features)
-    mask = read_mask() if forward else None
+    folders = SYNTHETIC.get(run.data, [])
+    synthetic = [read_synthetic(run, folder, features) for folder in folders]
+    text = replace(read_text(run, paths.BPE), synthetic=synthetic)
+    inputs = [paths.BPE, *([start] if start else []), *folders]
+    inputs += [paths.MASK] * masked + [FEATURES] * bool(features)
+    mask = read_mask() if masked else None
     publish(
         partial(train_translator, run, text, features, mask=mask, start=start),
         run,

@@ -4,16 +4,19 @@ from pathlib import Path
 
 CORPUS = Path("data/corpus")
 PHOTOS = CORPUS / "photos"  # the sample's
+SOURCES = CORPUS / "sources"  # captions in the source language alone
 INVENTORY = CORPUS / "inventory"  # training.json and tests.json
 TOKENS = Path("data/tokens")
 BPE = Path("data/bpe")
 MASK = Path("data/mask.json")
 FEATURES = Path("data/features")
 SYNTHETIC = Path("data/synthetic")
+DISTILLED = Path("data/distilled")
 
 SETTINGS = Path("runs/settings")
 IMAGES = Path("runs/images")
 REVERSE = Path("runs/reverse")
+TEACHERS = Path("runs/teachers")
 PRETRAINED = Path("runs/pretrained")
 MODELS = Path("runs/models")
 SOURCE_MODELS = Path("runs/source_models")  # of the description branch

@@ -19,7 +19,7 @@ SCORING = "systems seeds ensemble describe.variants corpus evaluate"
 SCRIPTS = {"reverse": "train_reverse"}
 # DVC cannot watch these itself: each may be no path at all, or be missing from an older params.yaml.
 FILES = {
-    "corpus": "corpus.mono corpus.extra_tests",
+    "corpus": "corpus.mono corpus.extra_tests teacher.captions",
     "mask": "corpus.mask",
     "features": "features.weights",
     "finetune": "finetune.start",
@@ -60,6 +60,7 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
         return {key: _value(values, key) for key in names.split()}
 
     needs = {"images": bool(needing_images(params)), "mono": params.backtranslates}
+    needs["sources"] = params.distils
     text = keys("sample") | {"corpus": corpus.model_dump(exclude={"mask"}), "needs": needs}
     yield "corpus", text, [ROOT / "pipeline" / "corpora" / f"{corpus.name}.py"]
     yield "tokenize", keys(f"{LANGUAGES} corpus.tokenizer corpus.tests corpus.max_length"), []
@@ -74,6 +75,8 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
     engine = keys("backtranslate.engine")
     synthetic = engine | keys(f"{LANGUAGES} backtranslate.beam") if params.backtranslates else None
     yield "backtranslate", synthetic, [system_file("nmt")]
+    distilled = keys(f"{LANGUAGES} corpus.tokenizer corpus.max_length seeds teacher.beam")
+    yield "distil", distilled if params.distils else None, [system_file("nmt")]
     for name, run in plan(params).items():
         settings = run.model_dump(exclude={"training": EXECUTION}) if run else None
         if settings and name == "reverse":

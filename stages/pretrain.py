@@ -1,4 +1,4 @@
-"""Train one system and seed on batches that are half gold and half synthetic."""
+"""Train one system and seed on batches that have equal parts of gold and synthetic pairs."""
 
 from . import paths, run_stage, skip
 from .planned import planned_run
@@ -9,7 +9,7 @@ def main(model: str) -> None:
         return skip(paths.PRETRAINED / model, paths.CURVES / name)
     from .fitting import fit_translator
 
-    start = paths.REVERSE if run.start == "reverse" else None
+    start = {"reverse": paths.REVERSE, "teacher": paths.TEACHERS / str(run.seed)}.get(run.start)
     fit_translator(run, name, paths.PRETRAINED / model, start)
 
 

@@ -19,7 +19,7 @@ def main() -> None:
     else:
         from .fitting import fit_translator
 
-        fit_translator(run, "reverse", paths.REVERSE)
+        fit_translator(run, "reverse", paths.REVERSE, masked=False)
 
 
 if __name__ == "__main__":

@@ -128,7 +128,8 @@ def stage_commands(folder):
         "features tests",
         "images",
     ]
-    commands += ["train_reverse", "backtranslate", *(f"describe_source {s}" for s in params.seeds)]
+    commands += ["train_reverse", "backtranslate", *(f"teach {s}" for s in params.seeds), "distil"]
+    commands += [f"describe_source {s}" for s in params.seeds]
     for names, stages in (
         (params.systems, ("pretrain", "finetune", "translate")),
         (params.describe.variants, ("describe", "translate")),

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from pipeline.corpora import folder, iapr_tc12, multi30k
+from pipeline.corpora.sources import check_sources, read_sources
 from pipeline.corpora.split import Split
 from pipeline.support.errors import InputError
 
@@ -69,6 +70,32 @@ def test_multi30k_pairs_and_directions(tmp_path, source, target):
             f"task2/raw/train.{i}.{target}.gz {end}" for i in range(1, 6) for end in "ab"
         ]
         assert splits["mono"].images == ["a.jpg", "b.jpg"] * 5
+
+
+def test_teachers_get_task_2s_training_captions_and_no_others(tmp_path):
+    arguments = "multi30k", TESTS, f"corpus.path={write_multi30k(tmp_path)}"
+    assert not len(read_sources(settings(*arguments), {}))
+    captions = read_sources(params := settings(*arguments, "teacher.epochs=1"), {})
+    assert captions.target == [
+        f"task2/raw/train.{i}.en.gz {end}" for i in range(1, 6) for end in "ab"
+    ]
+    assert captions.images == ["a.jpg", "b.jpg"] * 5
+    (tmp_path / "data/task2/raw/train.3.en.gz").unlink()
+    with pytest.raises(InputError, match=r"has no data/task2/raw/train\.3\.en"):
+        multi30k.check(params)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "no captions in en alone"),
+        (["multi30k", "corpus.source=fr"], "no captions in fr alone"),
+        (["teacher.captions=missing.txt"], "missing.txt is not a file"),
+    ],
+)
+def test_teachers_need_captions(arguments, message):
+    with pytest.raises(InputError, match=message):
+        check_sources(settings("teacher.epochs=1", *arguments))
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import time
 import pytest
 
 from pipeline.config.presets import write_params
-from pipeline.decoding import backtranslate
+from pipeline.decoding import bulk
 from pipeline.training.step import Step
 
 from .helpers import TINY, contents, make_workspace, run_stages, shell, stage_commands
@@ -183,7 +183,7 @@ def test_ctrl_c_during_the_imports_ends_quietly(copy, module):
 
 
 def test_back_translation_resumes(finished, copy, monkeypatch):
-    search, sizes = backtranslate.search, []
+    search, sizes = bulk.search, []
 
     def mortal(system, pairs, *arguments, **options):
         sizes.append(len(pairs))
@@ -191,8 +191,8 @@ def test_back_translation_resumes(finished, copy, monkeypatch):
             raise KeyboardInterrupt
         return search(system, pairs, *arguments, **options)
 
-    monkeypatch.setattr(backtranslate, "CHUNK", 30)
-    monkeypatch.setattr(backtranslate, "search", mortal)
+    monkeypatch.setattr(bulk, "CHUNK", 30)
+    monkeypatch.setattr(bulk, "search", mortal)
     with pytest.raises(KeyboardInterrupt):
         run_stages(copy, "backtranslate")
     run_stages(copy, "backtranslate")

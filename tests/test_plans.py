@@ -106,6 +106,16 @@ def test_a_setting_reaches_the_stages_that_read_it(change, stages):
     assert changed(planning.plans(settings()), planning.plans(settings(change))) == stages
 
 
+def test_the_teachers_settings_and_captions_reach_only_what_reads_them(tmp_path):
+    (captions := tmp_path / "captions.txt").write_text("A dog.")
+    teaching = "teacher.epochs=1", f"teacher.captions={captions}"
+    before = planning.plans(settings(*teaching))
+    for change, stage in (("teacher.lr=1", "teach/1"), ("teacher.beam=2", "distil")):
+        assert changed(before, planning.plans(settings(*teaching, change))) == {stage, "report"}
+    captions.write_text("A cat.")
+    assert changed(before, planning.plans(settings(*teaching))) == {"corpus"}
+
+
 def test_a_weights_file_is_watched(tmp_path):
     (weights := tmp_path / "resnet.pt").write_bytes(b"1")
     before = planning.plans(params := settings(f"features.weights={weights}"))

@@ -7,14 +7,18 @@ from dataclasses import replace
 from statistics import geometric_mean
 
 import pytest
+import torch
 
 from pipeline.config.presets import write_params
 from pipeline.corpora.split import Split
 from pipeline.data.pairs import Pairs
 from pipeline.decoding.search import search
+from pipeline.models.ensemble import load_models
 from pipeline.models.folder import TrainedModel
 from pipeline.support.errors import InputError
-from pipeline.support.files import read_json, read_lines
+from pipeline.support.files import read_json, read_lines, write_lines
+from pipeline.text.bpe import join_pieces
+from pipeline.training import job
 from pipeline.vision.inventory import Inventory
 
 from .helpers import (
@@ -64,6 +68,31 @@ def test_back_translations_are_the_reverse_models_in_order(tmp_path):
     )
     assert synthetic.source == [model.vocabulary.decode(best.ids) for (best,) in found]
     assert len(set(synthetic.source)) > 3
+
+
+def test_systems_start_from_their_teacher_and_learn_from_all_teachers(copy, monkeypatch):
+    gold, val = (read_lines(copy / f"data/corpus/training/{name}.en") for name in ("train", "val"))
+    new = ["A child sees a ball.", "A woman.", "There is someone."]
+    write_lines(copy / "captions.txt", [new[0], gold[0], val[0], *new[1:]])
+    teaching = "teacher.epochs=8", "teacher.validate_every=8", "teacher.captions=captions.txt"
+    still = "pretrain.lr=1e-12", "training.precision=fp32"
+    write_params(copy, [*TINY, "seeds=[1,2]", *teaching, *still])
+    run_stages(copy, "configure", "corpus", "teach 1", "teach 2", "distil")
+    teachers = load_models([copy / "runs/teachers" / seed for seed in "12"])
+    pairs = Split.read(copy / "data/distilled", "mono", LANGUAGES)
+    assert list(map(join_pieces, pairs.source)) == [line.lower().replace(".", " .") for line in new]
+    found = search(
+        teachers.system, Pairs([*map(teachers.vocabulary.encode, pairs.source)], None, CPU)
+    )
+    assert pairs.target == [teachers.vocabulary.decode(best.ids) for (best,) in found]
+
+    sizes, fit = [], job.fit
+    monkeypatch.setattr(job, "fit", lambda *a: sizes.extend(map(len, a[2].groups)) or fit(*a))
+    run_stages(copy, "pretrain vmmt_f-2")
+    assert sizes == [len(gold), 48, len(new)]
+    started = TrainedModel.load(copy / "runs/pretrained/vmmt_f-2").system
+    ours, *theirs = (s.backbone.output_layer()[0] for s in (started, *teachers.system.members))
+    assert [torch.allclose(ours, one, atol=1e-6) for one in theirs] == [False, True]
 
 
 def test_all_eleven_systems_are_scored_over_their_seeds(everything):

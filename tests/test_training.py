@@ -76,8 +76,8 @@ def test_batches_are_half_gold_and_half_synthetic(gold, size, unit):
 def test_only_synthetic_sources_are_tagged(tag, mark):
     run = pretrain_run(settings(f"backtranslate.tag={tag}"), "nmt", 1)
     split, ids = Split(["w1 w2"], ["w3"], [""]), VOCABULARY.encode("w1 w2")
-    dataset = Dataset.build(run, VOCABULARY, [split, split], split, None, CPU)
-    assert dataset.pairs.source.ids.tolist() == [*ids, *mark, *ids]
+    dataset = Dataset.build(run, VOCABULARY, [split, split, split], split, None, CPU)
+    assert dataset.pairs.source.ids.tolist() == [*ids, *mark, *ids, *ids]  # teachers read real ones
     assert dataset.validation.pairs.source.ids.tolist() == ids
 
 

@@ -17,6 +17,7 @@ from .schema import Params
 PATH_KEYS = [
     *(("corpus", key) for key in ("path", "images", "mono", "extra_tests", "mask")),
     ("features", "weights"),
+    ("teacher", "captions"),
     ("finetune", "start"),
     *(("evaluate", key) for key in ("resources", "outside")),
 ]
@@ -43,7 +44,7 @@ def compose(workspace: Path, arguments: Sequence[str], presets: Path | None = No
         if own := own_settings(params, system):  # `-S` can change only the keys that are there
             _merge(values, {system: own})
     for section, key in PATH_KEYS:
-        path = values[section].get(key)  # the defaults of an earlier release lack some
+        path = values.get(section, {}).get(key)  # the defaults of an earlier release lack some
         if path and (key not in ("mask", "weights") or (workspace / path).expanduser().is_file()):
             values[section][key] = _portable(path, workspace)
     return _dump(values)

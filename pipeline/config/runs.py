@@ -20,6 +20,8 @@ def plan(params: Params) -> dict[str, Run | None]:
     runs: dict[str, Run | None] = {"reverse": None}
     if params.backtranslates:
         runs["reverse"] = reverse_run(params)
+    for seed in params.seeds:
+        runs[f"teach/{seed}"] = teacher_run(params, seed) if params.distils else None
     for system in params.systems:
         for seed in params.seeds:
             pretrain = pretrain_run(params, system, seed) if params.backtranslates else None
@@ -71,11 +73,21 @@ def reverse_run(params: Params) -> Run:
     )
 
 
+def teacher_run(params: Params, seed: int) -> Run:
+    return Run(
+        **_shared(params, "nmt", seed),
+        data="mixed",
+        start=_first_start(params),
+        phase=_plain(Phase, params.teacher),
+        tag=params.backtranslate.tag,
+    )
+
+
 def pretrain_run(params: Params, system: str, seed: int) -> Run:
     return Run(
         **_shared(params, system, seed),
-        data="mixed",
-        start="reverse" if params.backtranslate.warm_start else "scratch",
+        data="distilled" if params.distils else "mixed",
+        start="teacher" if params.distils else _first_start(params),
         phase=_plain(Phase, params.pretrain),
         photographed=params.pretrain.photographed,
         tag=params.backtranslate.tag,
@@ -146,6 +158,10 @@ def describe_run(params: Params, system: str, seed: int, data: Literal["gold", "
         min_count=settings.min_count,
         tokenizer=params.corpus.tokenizer,
     )
+
+
+def _first_start(params: Params) -> Literal["reverse", "scratch"]:
+    return "reverse" if params.backtranslate.warm_start else "scratch"
 
 
 def _plain(kind: type[P], phase: Phase) -> P:

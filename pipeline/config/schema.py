@@ -96,6 +96,23 @@ class Pretrain(Phase):
     photographed: bool = False
 
 
+class Teacher(Phase):
+    beam: Beam
+    captions: str
+
+
+NO_TEACHER = Teacher(
+    epochs=0,
+    lr=0.005,
+    warmup=50,
+    schedule="linear",
+    sampled_words=0,
+    validate_every=1,
+    beam=1,
+    captions=NO_PATH,
+)
+
+
 class Finetune(SelectingPhase):
     start: str = NO_PATH
 
@@ -146,6 +163,7 @@ class Params(Section):
     training: Training
     reverse: SelectingPhase
     backtranslate: Backtranslate
+    teacher: Teacher = NO_TEACHER
     pretrain: Pretrain
     finetune: Finetune
     decode: Decode
@@ -163,6 +181,10 @@ class Params(Section):
     @property
     def backtranslates(self) -> bool:
         return bool(self.systems) and self.pretrain.epochs > 0 and not self.continues
+
+    @property
+    def distils(self) -> bool:
+        return self.backtranslates and self.teacher.epochs > 0
 
     @property
     def translators(self) -> list[str]:
@@ -214,8 +236,8 @@ class Run(Section):
     seed: Seed
     source: Name
     target: Name
-    data: Literal["gold", "mixed", "reversed", "both_ways"]
-    start: Literal["scratch", "reverse", "pretrained", "stored"]
+    data: Literal["gold", "mixed", "distilled", "reversed", "both_ways"]
+    start: Literal["scratch", "reverse", "teacher", "pretrained", "stored"]
     model: Model
     training: Training
     phase: SelectingPhase | Phase

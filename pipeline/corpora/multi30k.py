@@ -38,6 +38,7 @@ LANGUAGES = {
     "test_2018_flickr": ALL,
 }
 MONOLINGUAL = ("en", "de")
+Files = tuple[str, str, str]  # of sources, targets and images
 
 
 def check(params: Params) -> None:
@@ -57,24 +58,30 @@ def check(params: Params) -> None:
             f"Multi30k has no monolingual captions in {corpus.target} to back-translate; {REMEDY}"
         )
     if corpus.path != NO_PATH:
-        for name in chain.from_iterable(chain.from_iterable(_files(corpus).values())):
+        parts = [*_files(corpus).values(), _captions(corpus.source) * params.distils]
+        for name in chain.from_iterable(chain.from_iterable(parts)):
             if name:
                 _locate(corpus, name)
 
 
 def read(params: Params, photos: Path) -> dict[str, Split]:
-    def part(name: str, source: str, target: str, images: str) -> Split:
-        paths = _locate(params.corpus, target), _locate(params.corpus, images)
-        return read_aligned(name, _locate(params.corpus, source) if source else None, *paths)
-
-    return {
-        name: joined(*(part(name, *files) for files in parts))
-        for name, parts in _files(params.corpus).items()
-    }
+    corpus = params.corpus
+    return {name: _read(corpus, name, parts) for name, parts in _files(corpus).items()}
 
 
-def _files(corpus: Corpus) -> dict[str, list[tuple[str, str, str]]]:
-    """The source, target and image files of each split."""
+def source_captions(params: Params) -> Split:
+    return _read(params.corpus, "mono", _captions(params.corpus.source))
+
+
+def _read(corpus: Corpus, name: str, parts: list[Files]) -> Split:
+    def part(source: str, target: str, images: str) -> Split:
+        paths = _locate(corpus, target), _locate(corpus, images)
+        return read_aligned(name, _locate(corpus, source) if source else None, *paths)
+
+    return joined(*(part(*files) for files in parts))
+
+
+def _files(corpus: Corpus) -> dict[str, list[Files]]:
     files = {
         name: [
             (
@@ -85,12 +92,16 @@ def _files(corpus: Corpus) -> dict[str, list[tuple[str, str, str]]]:
         ]
         for name in ("train", "val", *corpus.tests)
     }
-    if corpus.target in MONOLINGUAL:  # train only: task 2's val and test hold the test sentences
-        images = "data/task2/image_splits/train_images.txt"
-        files["mono"] = [
-            ("", f"data/task2/raw/train.{i}.{corpus.target}.gz", images) for i in range(1, 6)
-        ]
+    if captions := _captions(corpus.target):
+        files["mono"] = captions
     return files
+
+
+def _captions(language: str) -> list[Files]:
+    """Of train only: task 2's val and test hold the test sentences."""
+    images = "data/task2/image_splits/train_images.txt"
+    numbers = range(1, 6) if language in MONOLINGUAL else ()
+    return [("", f"data/task2/raw/train.{i}.{language}.gz", images) for i in numbers]
 
 
 def _locate(corpus: Corpus, name: str) -> Path:

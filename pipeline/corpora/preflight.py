@@ -13,6 +13,7 @@ from ..vision.ready_made import ready_made_files
 from ..vision.store import WHERE_TO_GET
 from .aligned import require_sides
 from .extra import extra_tests, without_extras
+from .sources import check_sources
 
 
 def check(params: Params) -> None:
@@ -30,6 +31,7 @@ def check(params: Params) -> None:
                 f"sentencepiece, which takes any language, or choose from {', '.join(languages())}"
             )
     _check_files(params)
+    check_sources(params)
     systems, images = needing_images(params), Path(corpus.images)
     # The sample draws its pictures, and a table may hold them.
     looked_for = systems and corpus.name not in ("sample", "table")

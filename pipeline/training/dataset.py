@@ -46,7 +46,7 @@ class Dataset:
         features: FeatureFile | None,
         device: torch.device,
     ) -> Self:
-        """`splits` is the gold split, then the synthetic one if there is one."""
+        """`splits` is the gold split, then any synthetic ones, of which the first is back-translated."""
         if not (features and run.images):
             features = FeatureFile([], np.zeros((0, 0), np.float16), {})
         gold_rows = np.setdiff1d(features.rows(splits[0].images), [NO_IMAGE])
@@ -73,9 +73,9 @@ class Dataset:
 
         def encode(parts: list[Split], matrix: np.ndarray, rows: np.ndarray, grid: Any) -> Pairs:
             sources = [vocabulary.encode(line) for part in parts for line in part.source]
-            if run.tag:  # a leading EOS, which no gold source has, marks a synthetic one
-                gold = len(parts[0])
-                sources[gold:] = [[EOS, *source] for source in sources[gold:]]
+            if run.tag:  # a leading EOS, which no real source has, marks a synthetic one
+                made = slice(len(parts[0]), sum(map(len, parts[:2])))
+                sources[made] = [[EOS, *source] for source in sources[made]]
             targets = [vocabulary.encode_target(line) for part in parts for line in part.target]
             return Pairs(sources, targets, device, matrix, rows, grid)
 

@@ -36,7 +36,7 @@ def train_translator(
     """`start` is the model to continue from. With a `checkpoint` file, a killed run resumes."""
     earlier = TrainedModel.load(start) if start else None
     vocabulary, text = text.for_run(run, mask or Mask(), earlier)
-    splits = [text.train, text.synthetic] if text.synthetic else [text.train]
+    splits = [text.train, *text.synthetic]
     device = distributed.join(run.training.device)
     dataset = Dataset.build(run, vocabulary, splits, text.val, features, device)
     system = new_system(run, dataset)

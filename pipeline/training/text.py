@@ -1,6 +1,6 @@
 """The text that a translator learns from, in subwords, and how each run sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -18,7 +18,7 @@ class Text:
     val: Split
     codes: Codes
     truecase: dict[str, str] = field(default_factory=dict)  # of the target language
-    synthetic: Split | None = None
+    synthetic: Sequence[Split] = ()  # the back-translated pairs, then any from the teachers
 
     def for_run(self, run: Run, mask: Mask, start: TrainedModel | None) -> tuple[Vocabulary, Self]:
         """The run's vocabulary, and the text in its subwords."""
@@ -44,5 +44,5 @@ class Text:
 
     def _mapped(self, source: Callable[[str], str], target: Callable[[str], str]) -> Self:
         train, val = self.train.map(source, target), self.val.map(source, target)
-        synthetic = self.synthetic.map(source, target) if self.synthetic else None
+        synthetic = [split.map(source, target) for split in self.synthetic]
         return replace(self, train=train, val=val, synthetic=synthetic)

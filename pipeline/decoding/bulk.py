@@ -1,25 +1,23 @@
-"""Translates monolingual text with the reverse model, in chunks that survive a kill."""
+"""Translates monolingual text in chunks that survive a kill."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
-import torch
 
 from ..data.pairs import Pairs
 from ..models.folder import TrainedModel
-from ..ops.precision import computing_in
+from ..ops.precision import computing_in, open_device
 from ..support.resume import Resume
 from .search import search
 
 CHUNK = 20_000
 
 
-def backtranslate(
-    folder: Path, lines: list[str], beam: int, resume: Resume, device: torch.device
+def translate_in_bulk(
+    model: TrainedModel, lines: list[str], beam: int, resume: Resume, on: str
 ) -> list[str]:
     """BPE pieces in and out, in the training precision: a flipped near tie does no harm here."""
-    model = TrainedModel.load(folder)
+    device = open_device("auto" if on == "cuda" else on)
     model.system.to(device)
     batch_size = (1000 if device.type == "cpu" else 8000) // beam
 
@@ -32,7 +30,7 @@ def backtranslate(
     distinct = sorted(dict.fromkeys(lines), key=lambda line: line.count(" "))
     outputs = [
         line
-        for chunk in resume.chunks(distinct, CHUNK, translate, "back-translating")
+        for chunk in resume.chunks(distinct, CHUNK, translate, "translating")
         for line in chunk.tolist()
     ]
     translation = dict(zip(distinct, outputs, strict=True))
