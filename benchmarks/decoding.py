@@ -55,10 +55,12 @@ class Decoding:
 
         sides = {
             "ours": self.ours("ours", lines, 5, BEAM_BATCH, "fp32"),
+            "ours_auto": self.ours("ours_auto", lines, 5, BEAM_BATCH, "auto"),
             "peer": peer,
             "ctranslate2": self.ctranslate2("ctranslate2", lines, 5, BEAM_BATCH),
         }
-        return self.compare(sides, {"ours": "fp32", "peer": "fp32", "ctranslate2": "int8"})
+        ours = {"ours": "fp32", "ours_auto": resolve("auto", self.device)}
+        return self.compare(sides, ours | {"peer": "fp32", "ctranslate2": "int8"})
 
     def greedy(self, lines: list[str]) -> dict[str, Any]:
         self.model.system.backbone.outputs = self.model.vocabulary.outputs  # type: ignore[assignment]

@@ -28,6 +28,7 @@ from stages import paths
 from .decoding import Decoding
 from .features import features
 from .harness import ROOT, make_workspace, run_stage
+from .ratios import RUNS
 from .scaling import scaling
 from .training import LSTM, TINY, Training, matrix_rates
 
@@ -97,21 +98,25 @@ def measure(multi30k: Path, images: Path, scratch: Path) -> Iterator[tuple[str, 
     )
 
 
-def main(multi30k: str, images: str) -> None:
+def share_threads() -> None:
+    """The peers get as many as we do."""
     fairseq.program("train")
-    os.environ["OMP_NUM_THREADS"] = str(torch.get_num_threads())  # the peers get as many as we do
+    os.environ["OMP_NUM_THREADS"] = str(torch.get_num_threads())
     if WAITING.items() <= os.environ.items():  # our torch has read these; fairseq keeps its own
         for name in WAITING:
             del os.environ[name]
+
+
+def main(multi30k: str, images: str) -> None:
+    share_threads()
     start, results = time.monotonic(), {}
     with tempfile.TemporaryDirectory() as scratch:
         for name, result in measure(Path(multi30k).resolve(), Path(images), Path(scratch)):
             print(f"[{time.monotonic() - start:.0f} s] {name}: {result}", flush=True)
             results[name] = result
-    write_json(
-        Path(__file__).with_suffix(".json"),
-        results | {"minutes": round((time.monotonic() - start) / 60, 1)},
-    )
+    results["minutes"] = round((time.monotonic() - start) / 60, 1)
+    write_json(Path(__file__).with_suffix(".json"), results)
+    write_json(RUNS / time.strftime("%Y-%m-%d-%H%M.json"), results)
 
 
 if __name__ == "__main__":
