@@ -101,6 +101,7 @@ def measure(multi30k: Path, images: Path, scratch: Path) -> Iterator[tuple[str, 
 def share_threads() -> None:
     """The peers get as many as we do."""
     fairseq.program("train")
+    open_device()
     os.environ["OMP_NUM_THREADS"] = str(torch.get_num_threads())
     if WAITING.items() <= os.environ.items():  # our torch has read these; fairseq keeps its own
         for name in WAITING:

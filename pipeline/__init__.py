@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING, Any
 
 from .support.errors import InputError
-from .support.threads import wait_briefly
+from .support.threads import set_waiting
 
 if TYPE_CHECKING:
     from .translator import Translator
 
 __all__ = ["InputError", "Translator"]
 
-wait_briefly()  # before anything loads torch
+set_waiting()  # before anything loads torch
 
 
 def __getattr__(name: str) -> Any:

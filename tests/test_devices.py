@@ -11,7 +11,7 @@ from pipeline.ops import distributed
 from pipeline.ops.gpus import usable_gpus
 from pipeline.ops.precision import choose_device, computing_in
 from pipeline.support.errors import InputError
-from pipeline.support.threads import CHOICES, WAITING, wait_briefly
+from pipeline.support.threads import CHOICES, WAITING, set_waiting
 
 from .helpers import CPU, ROOT
 
@@ -95,12 +95,12 @@ def test_cudnns_attention_is_off_while_computing_on_a_gpu():
 )
 def test_the_users_own_way_of_waiting_wins(monkeypatch, own):
     monkeypatch.setattr(os, "environ", dict(own))
-    wait_briefly()
+    set_waiting()
     assert os.environ == (own or WAITING)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="asks libgomp")
-def test_a_fresh_process_spins_briefly_and_needs_no_name_for_huge_pages():
+def test_a_fresh_process_takes_our_spin_count_and_needs_no_name_for_huge_pages():
     program = (
         "import mmap; vars(mmap).pop('MADV_HUGEPAGE', None);"
         "from pipeline.ops.precision import open_device; open_device('cpu')"
@@ -115,3 +115,31 @@ def test_a_fresh_process_spins_briefly_and_needs_no_name_for_huge_pages():
     )
     assert done.returncode == 0, done.stderr
     assert f"GOMP_SPINCOUNT = '{WAITING['GOMP_SPINCOUNT']}'" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="asks libgomp")
+def test_an_idle_team_outnumbers_the_cpus_only_while_the_machine_is_crowded():
+    program = """
+import os, queue, time
+from pipeline.support import threads
+from pipeline.ops.precision import open_device, torch
+
+def count():
+    return len(list(threads.TASKS.iterdir()))
+
+assert len(threads._seconds_in_line()) == count()
+answers = queue.Queue()
+threads._is_crowded = answers.get
+torch.set_num_threads(2)
+open_device("cpu")
+calm = count()
+for crowded, threads_expected in ((True, calm + os.cpu_count() + 1), (False, calm)):
+    answers.put(crowded)
+    while count() != threads_expected:
+        time.sleep(0.01)
+assert torch.get_num_threads() == 2
+"""
+    environment = {name: value for name, value in os.environ.items() if name not in CHOICES}
+    subprocess.run(
+        [sys.executable, "-c", program], cwd=ROOT, env=environment, timeout=300, check=True
+    )

@@ -13,6 +13,7 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..support.errors import InputError
+from ..support.threads import give_way
 from . import native
 from .gpus import choose_gpu
 
@@ -36,6 +37,8 @@ def open_device(name: str = "auto") -> torch.device:
     _tune_allocator()
     gc.freeze()  # the collector need not walk torch's own objects again and again
     torch.set_flush_denormal(True)
+    if torch.get_num_threads() > 1:
+        give_way(_form_team)
     device = choose_device(name)
     if device.type == "cuda":
         torch.cuda.set_device(device)
@@ -84,6 +87,12 @@ def computing_in(precision: str, device: torch.device) -> Iterator[None]:
     finally:
         in_int16.reset(mode)
         converted_weights.reset(kept)
+
+
+def _form_team(threads: int) -> None:
+    """An OpenMP team for the calling thread, in the runtime that torch has loaded."""
+    if start := getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None):
+        start(ctypes.CDLL(None).getpid, None, threads, 0)
 
 
 @cache
