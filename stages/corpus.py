@@ -1,7 +1,6 @@
 """Read the configured corpus into aligned files, find its images, and say what was found."""
 
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 from pipeline.config.params import load_params
@@ -9,6 +8,7 @@ from pipeline.config.runs import needing_images
 from pipeline.corpora.extra import extra_tests, with_extras, without_extras
 from pipeline.corpora.findings import examine, summary
 from pipeline.corpora.images import require_images, take_inventory, with_own_photos
+from pipeline.corpora.readers import reader_of
 from pipeline.corpora.sources import read_sources
 from pipeline.corpora.split import TRAINING_SPLITS, part_of
 from pipeline.support.files import write_json, write_lines
@@ -20,8 +20,7 @@ def main() -> None:
     params = load_params()
     corpus = params.corpus
     shutil.rmtree(paths.PHOTOS, ignore_errors=True)
-    reader = import_module(f"pipeline.corpora.{corpus.name}")
-    splits = with_extras(reader.read(without_extras(params), paths.PHOTOS), corpus)
+    splits = with_extras(reader_of(corpus).read(without_extras(params), paths.PHOTOS), corpus)
     folders = [paths.PHOTOS] * paths.PHOTOS.exists() + [Path(corpus.images)]
     training, tests = (
         take_inventory({name: splits[name] for name in names}, folders)

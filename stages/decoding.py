@@ -2,24 +2,17 @@
 
 from pathlib import Path
 
-import torch
-
 from pipeline.config.params import load_params
 from pipeline.corpora.split import Split, part_of
 from pipeline.decoding.splits import SplitDecoder
 from pipeline.models.ensemble import load_models
 from pipeline.models.folder import TrainedModel
-from pipeline.ops.precision import open_device
+from pipeline.ops.precision import decoding_device
 from pipeline.support.files import staged
 from pipeline.vision.store import FeatureFile
 
 from . import paths
 from .planned import read_mask
-
-
-def decoding_device(name: str) -> torch.device:
-    """What was trained on a GPU is decoded on the CPU where there is none."""
-    return open_device("auto" if name == "cuda" else name)
 
 
 def translate_splits(models: list[Path], output: Path) -> None:

@@ -1,9 +1,5 @@
 """Train one system and seed on the gold pairs, and keep the weights with the best validation BLEU."""
 
-from pathlib import Path
-
-from pipeline.config.params import load_params
-
 from . import paths, run_stage
 from .fitting import fit_translator
 from .planned import planned_run
@@ -12,8 +8,7 @@ from .planned import planned_run
 def main(model: str) -> None:
     run = planned_run(name := f"finetune/{model}")
     assert run
-    starts = {"pretrained": paths.PRETRAINED / model, "stored": Path(load_params().finetune.start)}
-    fit_translator(run, name, paths.MODELS / model, starts.get(run.start))
+    fit_translator(run, name, paths.MODELS / model)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pipeline.config.params import load_params
 from pipeline.config.schema import Run
 from pipeline.corpora.split import Split
 from pipeline.models.folder import TrainedModel
@@ -54,13 +55,20 @@ def read_synthetic(run: Run, folder: Path, features: FeatureFile | None) -> Spli
     return pairs
 
 
-def fit_translator(
-    run: Run, name: str, output: Path, start: Path | None = None, masked: bool = True
-) -> None:
+def start_of(run: Run) -> Path | None:
+    return {
+        "reverse": paths.REVERSE,
+        "teacher": paths.TEACHERS / str(run.seed),
+        "pretrained": paths.PRETRAINED / f"{run.system}-{run.seed}",
+        "stored": Path(load_params().finetune.start),
+    }.get(run.start)
+
+
+def fit_translator(run: Run, name: str, output: Path, masked: bool = True) -> None:
     """Models that write synthetic pairs are not `masked`."""
     spread(run)
     features = FeatureFile.load(FEATURES) if run.images or run.photographed else None
-    folders = SYNTHETIC.get(run.data, [])
+    start, folders = start_of(run), SYNTHETIC.get(run.data, [])
     synthetic = [read_synthetic(run, folder, features) for folder in folders]
     text = replace(read_text(run, paths.BPE), synthetic=synthetic)
     inputs = [paths.BPE, *([start] if start else []), *folders]

@@ -9,8 +9,7 @@ def main(model: str) -> None:
         return skip(paths.PRETRAINED / model, paths.CURVES / name)
     from .fitting import fit_translator
 
-    start = {"reverse": paths.REVERSE, "teacher": paths.TEACHERS / str(run.seed)}.get(run.start)
-    fit_translator(run, name, paths.PRETRAINED / model, start)
+    fit_translator(run, name, paths.PRETRAINED / model)
 
 
 if __name__ == "__main__":

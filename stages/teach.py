@@ -9,8 +9,7 @@ def main(seed: str) -> None:
         return skip(paths.TEACHERS / seed, paths.CURVES / name)
     from .fitting import fit_translator
 
-    start = paths.REVERSE if run.start == "reverse" else None
-    fit_translator(run, name, paths.TEACHERS / seed, start, masked=False)
+    fit_translator(run, name, paths.TEACHERS / seed, masked=False)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The quick checks of the corpus settings, for the first stage."""
 
-from importlib import import_module
 from pathlib import Path
 
 from ..config.runs import needing_images
@@ -13,6 +12,7 @@ from ..vision.ready_made import ready_made_files
 from ..vision.store import WHERE_TO_GET
 from .aligned import require_sides
 from .extra import extra_tests, without_extras
+from .readers import reader_of
 from .sources import check_sources
 
 
@@ -44,7 +44,7 @@ def _check_files(params: Params) -> None:
     for name in extra:
         require_sides("corpus.extra_tests", Path(corpus.extra_tests), name, corpus)
     try:
-        import_module(f".{corpus.name}", __package__).check(without_extras(params))
+        reader_of(corpus).check(without_extras(params))
     except InputError as error:
         if corpus.extra_tests == NO_PATH or extra:
             raise

@@ -1,15 +1,14 @@
 """Captions in the source language alone, for the teachers to translate."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from ..config.schema import Params
 from ..config.types import NO_PATH
 from ..support.errors import InputError
 from .aligned import joined
 from .mono import read_mono
+from .readers import reader_of
 from .split import Split
 
 
@@ -28,15 +27,11 @@ def read_sources(params: Params, splits: Mapping[str, Split]) -> Split:
     """The corpus's own, then those of `teacher.captions`. As in any monolingual split, they are targets."""
     parts = []
     if params.distils and _has_own(params):
-        parts.append(_reader(params).source_captions(params))
+        parts.append(reader_of(params.corpus).source_captions(params))
     if params.distils and params.teacher.captions != NO_PATH:
         parts.append(read_mono(Path(params.teacher.captions), splits))
     return joined(*parts)
 
 
 def _has_own(params: Params) -> bool:
-    return params.corpus.source in getattr(_reader(params), "MONOLINGUAL", ())
-
-
-def _reader(params: Params) -> Any:
-    return import_module(f".{params.corpus.name}", __package__)
+    return params.corpus.source in getattr(reader_of(params.corpus), "MONOLINGUAL", ())

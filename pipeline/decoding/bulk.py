@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.pairs import Pairs
 from ..models.folder import TrainedModel
-from ..ops.precision import computing_in, open_device
+from ..ops.precision import computing_in, decoding_device
 from ..support.resume import Resume
 from .search import search
 
@@ -17,7 +17,7 @@ def translate_in_bulk(
     model: TrainedModel, lines: list[str], beam: int, resume: Resume, on: str
 ) -> list[str]:
     """BPE pieces in and out, in the training precision: a flipped near tie does no harm here."""
-    device = open_device("auto" if on == "cuda" else on)
+    device = decoding_device(on)
     model.system.to(device)
     batch_size = (1000 if device.type == "cpu" else 8000) // beam
 

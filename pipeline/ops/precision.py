@@ -46,6 +46,11 @@ def open_device(name: str = "auto") -> torch.device:
     return device
 
 
+def decoding_device(name: str) -> torch.device:
+    """What was trained on a GPU is decoded on the CPU where there is none."""
+    return open_device("auto" if name == "cuda" else name)
+
+
 def has_int16(device: torch.device) -> bool:
     return device.type == "cpu" and hasattr(native.library(), "matmul")
 
