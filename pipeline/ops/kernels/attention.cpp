@@ -58,6 +58,7 @@ inline void transpose(Rows x, int64_t first, float* to) {
   for (int64_t i = 0; i < 8; i++) *(Eight*)(to + i * LANES) = v[i];
 }
 
+// The products are not inlined: beside their callers' variables, their pointers spill from registers.
 template <int64_t SIZE>
 struct Head {
   static constexpr int64_t size = SIZE;
@@ -70,7 +71,7 @@ struct Head {
   }
 
   // out[j][i] = x[i] . y[j]
-  static void dots(Rows x, Rows y, Rows out) {
+  __attribute__((noinline)) static void dots(Rows x, Rows y, Rows out) {
     typedef Vector<LANES>::Floats Floats;
     constexpr int64_t KEYS = 8;  // scored together
     fetch_next(x), fetch_next(y);
@@ -81,9 +82,13 @@ struct Head {
       for (int64_t j = 0; j < y.count; j += KEYS) {
         Floats sums[KEYS] = {};
         const auto key = [&](int64_t k) { return std::min(j + k, y.count - 1); };
+        const float* keys[KEYS];
+#pragma GCC unroll 8
+        for (int64_t k = 0; k < KEYS; k++) keys[k] = y[key(k)];
+#pragma GCC unroll 4
         for (int64_t d = 0; d < SIZE; d++)
 #pragma GCC unroll 8
-          for (int64_t k = 0; k < KEYS; k++) sums[k] += y[key(k)][d] * *(Floats*)columns[d];
+          for (int64_t k = 0; k < KEYS; k++) sums[k] += keys[k][d] * *(Floats*)columns[d];
 #pragma GCC unroll 8
         for (int64_t k = 0; k < KEYS; k++) *(Floats*)(out[key(k)] + first) = sums[k];
       }
@@ -91,19 +96,22 @@ struct Head {
   }
 
   // out[i] = sum over j of weights[i * across + j * along] * y[j]
-  static void mix(const float* weights, int64_t across, int64_t along, Rows y, Rows out) {
+  __attribute__((noinline)) static void mix(const float* weights, int64_t across, int64_t along, Rows y,
+                                            Rows out) {
     constexpr int64_t WIDTH = std::min(LANES, SIZE), VECTORS = SIZE / WIDTH, ROWS = 8 / VECTORS;
     typedef typename Vector<WIDTH>::Floats Floats;
     fetch_next(y), fetch_next(out);
     for (int64_t i = 0; i < out.count; i += ROWS) {
       Floats sums[8] = {};
-      const auto row = [&](int64_t k) { return std::min(i + k / VECTORS, out.count - 1); };
+      const auto row = [&](int64_t r) { return std::min(i + r, out.count - 1); };
+      const float* shares[ROWS];
+#pragma GCC unroll 8
+      for (int64_t r = 0; r < ROWS; r++) shares[r] = weights + row(r) * across;
       for (int64_t j = 0; j < y.count; j++)
 #pragma GCC unroll 8
-        for (int64_t k = 0; k < 8; k++)
-          sums[k] += weights[row(k) * across + j * along] * ((Floats*)y[j])[k % VECTORS];
+        for (int64_t k = 0; k < 8; k++) sums[k] += shares[k / VECTORS][j * along] * ((Floats*)y[j])[k % VECTORS];
 #pragma GCC unroll 8
-      for (int64_t k = 0; k < 8; k++) ((Floats*)out[row(k)])[k % VECTORS] = sums[k];
+      for (int64_t k = 0; k < 8; k++) ((Floats*)out[row(k / VECTORS)])[k % VECTORS] = sums[k];
     }
   }
 
