@@ -16,6 +16,7 @@ from pipeline.ops.precision import computing_in
 from pipeline.ops.recurrent import Bidirectional, Recurrent
 from pipeline.ops.residual import AddNorm, Dropout
 from pipeline.ops.softmax import best_words, cross_entropy, sampled_cross_entropy
+from pipeline.ops.winograd import Winograd
 from pipeline.training.step import word_chance
 
 from .helpers import (
@@ -226,6 +227,24 @@ def test_int16_cannot_overflow_mix_rows_or_hide_a_nan():
     )
     assert weight(x, relu=True)[3].isnan().all()
     assert not weight(x, relu=True)[1].any()
+
+
+@needs_int16
+@given(
+    st.integers(1, 3),
+    st.integers(1, 15),
+    st.integers(1, 15),
+    st.integers(2, 70),
+    st.integers(8, 70),
+)
+def test_winograd_at_any_size(images, height, width, inputs, outputs):
+    torch.manual_seed(0)
+    x = torch.randn(images, height, width, inputs)
+    weight, bias = torch.randn(outputs, inputs, 3, 3), torch.randn(outputs)
+    exact = F.conv2d(x.permute(0, 3, 1, 2), weight, bias, padding=1).permute(0, 2, 3, 1)
+    assert (Winograd(weight, bias)(x) - exact.relu()).norm() <= 5e-3 * exact.norm()
+    with pytest.raises(ValueError, match=f"expected {inputs} channels"):
+        Winograd(weight, bias)(x[..., 1:])
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
