@@ -29,7 +29,7 @@ FLAGS = [
 INSTRUCTIONS = {
     "AVX2": ["-mavx2", "-mfma"],
     "AVX512": ["-mavx512f", "-mavx512vl", "-mfma"],
-    "VNNI": ["-mavx512f", "-mavx512vl", "-mfma", "-mavx512vnni"],
+    "VNNI": ["-mavx512f", "-mavx512vl", "-mfma", "-mavx512bw", "-mavx512vnni"],
 }
 CHECKSUM_BYTES = 32  # a cached library ends in the SHA-256 of the rest, which loaders ignore
 ERROR_LINES = 20

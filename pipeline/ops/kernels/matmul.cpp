@@ -13,19 +13,20 @@
 
 namespace {
 
+// A tile is 6 rows of VECTORS sums, which fills three quarters of the registers.
 #ifdef __AVX512VNNI__
-constexpr int64_t LANES = 16;
+constexpr int64_t LANES = 16, VECTORS = 4;
 #else
-constexpr int64_t LANES = 8;
+constexpr int64_t LANES = 8, VECTORS = 2;
 #endif
 typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int Integers __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
-constexpr int64_t DEPTH = 256;             // inner dimension of one block
-constexpr float LIMIT = 2895;           // DEPTH * LIMIT^2 < 2^31: a block's sum cannot overflow
-constexpr int64_t ROWS = 24;               // rows of A packed at a time: four tiles of 6
-constexpr int64_t COLUMNS = 2 * LANES;     // rows of B in one panel
-constexpr int64_t PANELS = 512 / COLUMNS;  // panels of B that share one packing of A
+constexpr int64_t DEPTH = 256;                // inner dimension of one block
+constexpr float LIMIT = 2895;                 // DEPTH * LIMIT^2 < 2^31: a block's sum cannot overflow
+constexpr int64_t ROWS = 3 * LANES;           // rows of A packed at a time
+constexpr int64_t COLUMNS = VECTORS * LANES;  // rows of B in one panel
+constexpr int64_t PANELS = 512 / COLUMNS;     // panels of B that share one packing of A
 
 // Element (i, k) is data[i * row + k * inner]; one of the two strides is 1.
 struct Matrix {
@@ -43,74 +44,96 @@ inline __m256 load_halves(const float* high, const float* low) {
   return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(low)), _mm_loadu_ps(high), 1);
 }
 
-inline void transpose(const float* from, int64_t stride, __m256* to) {
-  for (int half = 0; half < 8; half += 4) {
+// An 8 x 8 block, into rows that are LANES floats apart.
+inline void transpose(const float* from, int64_t stride, float* to) {
+  for (int half = 0; half < 8; half += 4, to += 4 * LANES) {
     __m256 r[4];
     for (int i = 0; i < 4; i++)
       r[i] = load_halves(from + (i + 4) * stride + half, from + i * stride + half);
     __m256 a = _mm256_unpacklo_ps(r[0], r[1]), b = _mm256_unpackhi_ps(r[0], r[1]);
     __m256 c = _mm256_unpacklo_ps(r[2], r[3]), d = _mm256_unpackhi_ps(r[2], r[3]);
-    to[half] = _mm256_shuffle_ps(a, c, 0x44), to[half + 1] = _mm256_shuffle_ps(a, c, 0xee);
-    to[half + 2] = _mm256_shuffle_ps(b, d, 0x44), to[half + 3] = _mm256_shuffle_ps(b, d, 0xee);
+    _mm256_storeu_ps(to, _mm256_shuffle_ps(a, c, 0x44));
+    _mm256_storeu_ps(to + LANES, _mm256_shuffle_ps(a, c, 0xee));
+    _mm256_storeu_ps(to + 2 * LANES, _mm256_shuffle_ps(b, d, 0x44));
+    _mm256_storeu_ps(to + 3 * LANES, _mm256_shuffle_ps(b, d, 0xee));
   }
 }
 
+inline Floats load(const float* from) { return *(const Floats*)from; }
+
+// Two vectors rounded to 16 bits: lane by lane in `paired`, and one after the other in `joined`.
+#ifdef __AVX512VNNI__
+inline Floats paired(Floats a, Floats b) {
+  return (Floats)(((Integers)_mm512_cvtps_epi32(a) & 0xffff) | (Integers)_mm512_cvtps_epi32(b) << 16);
+}
+inline Floats joined(Floats a, Floats b) {
+  const __m512i mixed = _mm512_packs_epi32(_mm512_cvtps_epi32(a), _mm512_cvtps_epi32(b));
+  return (Floats)_mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), mixed);
+}
+inline int largest(Integers x) { return _mm512_reduce_max_epi32((__m512i)x); }
+#else
+inline Floats paired(Floats a, Floats b) {
+  const __m256i high = _mm256_slli_epi32(_mm256_cvtps_epi32(b), 16);
+  return (Floats)_mm256_blend_epi16(_mm256_cvtps_epi32(a), high, 0xaa);
+}
+inline Floats joined(Floats a, Floats b) {
+  const __m256i mixed = _mm256_packs_epi32(_mm256_cvtps_epi32(a), _mm256_cvtps_epi32(b));
+  return (Floats)_mm256_permute4x64_epi64(mixed, 0xd8);
+}
+inline int largest(Integers x) {
+  __m128i most = _mm_max_epi32(_mm256_castsi256_si128((__m256i)x), _mm256_extracti128_si256((__m256i)x, 1));
+  most = _mm_max_epi32(most, _mm_shuffle_epi32(most, 0x4e));
+  return _mm_cvtsi128_si32(_mm_max_epi32(most, _mm_shuffle_epi32(most, 0xb1)));
+}
+#endif
+
 // Magnitudes are compared as integers, so that a NaN wins and reaches the result.
-inline __m256i larger(__m256i most, __m256 x) {
-  return _mm256_max_epi32(most, (__m256i)x & _mm256_set1_epi32(0x7fffffff));
+inline Integers larger(Integers most, Floats x) {
+  const Integers size = (Integers)x & 0x7fffffff;
+  return most > size ? most : size;
 }
 const float TINY = 1e-30f;
 
-// Packs rows i..i+7, columns k0..k0+depth of m into lines that are `width` floats apart, and
-// returns the rows' sums.
-__m256 pack_eight(Matrix m, int64_t i, int64_t k0, int64_t depth, float* to, int64_t width) {
-  const int64_t rows = std::clamp<int64_t>(m.rows - i, 0, 8);
+// Packs LANES rows of m from row i, columns k0..k0+depth, into lines that are `width` floats apart,
+// and returns the rows' sums.
+Floats pack_rows(Matrix m, int64_t i, int64_t k0, int64_t depth, float* to, int64_t width) {
+  const int64_t rows = std::clamp<int64_t>(m.rows - i, 0, LANES);
   const float* from = m.data + i * m.row + k0 * m.inner;
-  __m256 column[DEPTH + 1];
+  alignas(64) Floats column[DEPTH + 1];
   int64_t k = 0;
-  if (rows == 8 && m.row == 1)
-    for (; k < depth; k++) column[k] = _mm256_loadu_ps(from + k * m.inner);
-  else if (rows == 8)
-    for (; k + 8 <= depth; k += 8) transpose(from + k, m.row, column + k);
+  if (rows == LANES && m.row == 1)
+    for (; k < depth; k++) column[k] = load(from + k * m.inner);
+  else if (rows == LANES)
+    for (; k + 8 <= depth; k += 8)
+      for (int64_t r = 0; r < LANES; r += 8) transpose(from + r * m.row + k, m.row, (float*)(column + k) + r);
   for (; k < depth; k++) {
-    column[k] = _mm256_setzero_ps();
+    column[k] = Floats{};
     for (int64_t r = 0; r < rows; r++) column[k][r] = from[r * m.row + k * m.inner];
   }
-  column[depth] = _mm256_setzero_ps();
-  __m256i most = (__m256i)_mm256_set1_ps(TINY);
-  __m256 sum = _mm256_setzero_ps();
+  column[depth] = Floats{};
+  Integers most = (Integers)(Floats{} + TINY);
+  Floats sum = {};
   for (k = 0; k < depth; k += 2)
     most = larger(larger(most, column[k]), column[k + 1]), sum += column[k] + column[k + 1];
-  const __m256 up = LIMIT / (__m256)most;
-  _mm256_storeu_ps(to, (__m256)most / LIMIT);
-  for (k = 0; k < depth; k += 2) {
-    __m256i low = _mm256_cvtps_epi32(column[k] * up), high = _mm256_cvtps_epi32(column[k + 1] * up);
-    __m256i pair = _mm256_blend_epi16(low, _mm256_slli_epi32(high, 16), 0xaa);
-    _mm256_storeu_ps(to += width, (__m256)pair);
-  }
+  const Floats up = LIMIT / (Floats)most;
+  *(Floats*)to = (Floats)most / LIMIT;
+  for (k = 0; k < depth; k += 2) *(Floats*)(to += width) = paired(column[k] * up, column[k + 1] * up);
   return sum;
 }
 
 // The same numbers for one contiguous row, left in a row: its scale, then its pairs.
 void pack_row(const float* from, int64_t depth, float* to) {
-  const int64_t whole = depth / 16 * 16;
-  float rest[16] = {};
+  const int64_t whole = depth / (2 * LANES) * (2 * LANES);
+  float rest[2 * LANES] = {};
   std::copy(from + whole, from + depth, rest);
-  const auto sixteen = [&](int64_t k) { return k < whole ? from + k : rest; };
-  __m256i most = (__m256i)_mm256_set1_ps(TINY);
-  for (int64_t k = 0; k < depth; k += 16)
-    most = larger(larger(most, _mm256_loadu_ps(sixteen(k))), _mm256_loadu_ps(sixteen(k) + 8));
-  most = _mm256_max_epi32(most, _mm256_permute2x128_si256(most, most, 1));
-  most = _mm256_max_epi32(most, _mm256_shuffle_epi32(most, 0x4e));
-  most = _mm256_max_epi32(most, _mm256_shuffle_epi32(most, 0xb1));
-  const __m256 up = LIMIT / (__m256)most;
-  to[0] = ((__m256)most)[0] / LIMIT;
-  for (int64_t k = 0; k < depth; k += 16) {
-    __m256i low = _mm256_cvtps_epi32(_mm256_loadu_ps(sixteen(k)) * up);
-    __m256i high = _mm256_cvtps_epi32(_mm256_loadu_ps(sixteen(k) + 8) * up);
-    __m256i pairs = _mm256_permute4x64_epi64(_mm256_packs_epi32(low, high), 0xd8);
-    _mm256_storeu_ps(to + 1 + k / 2, (__m256)pairs);
-  }
+  const auto at = [&](int64_t k) { return k < whole ? from + k : rest; };
+  Integers most = (Integers)(Floats{} + TINY);
+  for (int64_t k = 0; k < depth; k += 2 * LANES)
+    most = larger(larger(most, load(at(k))), load(at(k) + LANES));
+  const float top = ((Floats)(Integers{} + largest(most)))[0], up = LIMIT / top;
+  to[0] = top / LIMIT;
+  for (int64_t k = 0; k < depth; k += 2 * LANES)
+    *(Floats*)(to + 1 + k / 2) = joined(load(at(k)) * up, load(at(k) + LANES) * up);
 }
 
 // Where a tile goes: c = max(floor, product + bias + base). What is absent points at ZEROS.
@@ -123,33 +146,47 @@ struct Output {
   float floor;
 };
 
-// One row of a tile. Its sums are named variables, which compilers keep in registers.
-struct Row {
+// Two vectors of sums. They are named variables, which compilers keep in registers.
+struct Sums {
   Integers left = {}, right = {};
 
   // In assembly, because compilers reorder the intrinsics until the sums spill.
-  void add(const float* a, Integers b_left, Integers b_right) {
+  void add(const float* a, const Integers* b) {
 #ifdef __AVX512VNNI__
     int pair;
     std::memcpy(&pair, a, 4);
     const Integers x = Integers{} + pair;
-    asm("vpdpwssd %1, %2, %0" : "+v"(left) : "v"(x), "v"(b_left));
-    asm("vpdpwssd %1, %2, %0" : "+v"(right) : "v"(x), "v"(b_right));
+    asm("vpdpwssd %1, %2, %0" : "+v"(left) : "v"(x), "v"(b[0]));
+    asm("vpdpwssd %1, %2, %0" : "+v"(right) : "v"(x), "v"(b[1]));
 #else
     Integers x, product;  // on AMD's cores, the integer broadcast would take an arithmetic unit
     asm("vbroadcastss %4, %2; vpmaddwd %2, %5, %3; vpmaddwd %2, %6, %2\n\t"
         "vpaddd %3, %0, %0; vpaddd %2, %1, %1"
         : "+x"(left), "+x"(right), "=&x"(x), "=&x"(product)
-        : "m"(*a), "x"(b_left), "x"(b_right));
+        : "m"(*a), "x"(b[0]), "x"(b[1]));
 #endif
   }
   static void write(Integers sum, float a_scale, const float* b, Output to, int64_t r, int64_t j) {
-    Floats y = __builtin_convertvector(sum, Floats) * a_scale * *(const Floats*)(b + j);
-    y += *(const Floats*)(to.bias + j) + *(const Floats*)(to.base + r * to.base_row + j);
+    Floats y = __builtin_convertvector(sum, Floats) * a_scale * load(b + j);
+    y += load(to.bias + j) + load(to.base + r * to.base_row + j);
     *(Floats*)(to.c + r * to.c_row + j) = to.floor > y ? to.floor : y;
   }
+  void write(float a_scale, const float* b, Output to, int64_t r, int64_t j) const {
+    write(left, a_scale, b, to, r, j), write(right, a_scale, b, to, r, j + LANES);
+  }
+};
+
+// One row of a tile.
+struct Row {
+  Sums first, second;
+
+  void add(const float* a, const Integers* b) {
+    first.add(a, b);
+    if (VECTORS == 4) second.add(a, b + 2);
+  }
   void write(float a_scale, const float* b, Output to, int64_t r) const {
-    write(left, a_scale, b, to, r, 0), write(right, a_scale, b, to, r, LANES);
+    first.write(a_scale, b, to, r, 0);
+    if (VECTORS == 4) second.write(a_scale, b, to, r, 2 * LANES);
   }
 };
 
@@ -158,16 +195,14 @@ template <int64_t STEP>
 __attribute__((noinline, flatten)) void tile(const float* a, const float* b, int64_t depth,
                                              const Output& output) {
   Row r0, r1, r2, r3, r4, r5;
-  const float *x = a, *y = b;
-  for (int64_t r = 0; r < 6; r++) {
-    __builtin_prefetch(output.c + r * output.c_row);
-    __builtin_prefetch(output.c + r * output.c_row + COLUMNS - 1);
-  }
+  const float* x = a;
+  const Integers* y = (const Integers*)b;
+  for (int64_t r = 0; r < 6; r++)
+    for (int64_t j = 0; j < COLUMNS; j += LANES) __builtin_prefetch(output.c + r * output.c_row + j);
   for (int64_t lines = (depth + 1) / 2; lines; lines--) {
-    x += STEP == 1 ? ROWS : 1, y += COLUMNS;
-    const Integers left = *(const Integers*)y, right = *(const Integers*)(y + LANES);
-    r0.add(x, left, right), r1.add(x + STEP, left, right), r2.add(x + 2 * STEP, left, right);
-    r3.add(x + 3 * STEP, left, right), r4.add(x + 4 * STEP, left, right), r5.add(x + 5 * STEP, left, right);
+    x += STEP == 1 ? ROWS : 1, y += VECTORS;
+    r0.add(x, y), r1.add(x + STEP, y), r2.add(x + 2 * STEP, y);
+    r3.add(x + 3 * STEP, y), r4.add(x + 4 * STEP, y), r5.add(x + 5 * STEP, y);
   }
   const Output to = output;
   r0.write(a[0], b, to, 0), r1.write(a[STEP], b, to, 1), r2.write(a[2 * STEP], b, to, 2);
@@ -191,7 +226,7 @@ void pack(Matrix b, float* packed) {
     for (int64_t p = 0; p < panels; p++) {
       float* to = packed + (block * panels + p) * LINES * COLUMNS;
       const int64_t k = block * DEPTH, depth = std::min(DEPTH, b.depth - k);
-      for (int64_t j = 0; j < COLUMNS; j += 8) pack_eight(b, p * COLUMNS + j, k, depth, to + j, COLUMNS);
+      for (int64_t j = 0; j < COLUMNS; j += LANES) pack_rows(b, p * COLUMNS + j, k, depth, to + j, COLUMNS);
     }
 }
 
@@ -223,13 +258,13 @@ void multiply(Matrix a, const float* packed, int64_t n, const float* bias, const
   for (int64_t group = 0; group < groups; group++)
     for (int64_t strip = 0; strip < strips; strip++)
       for (int64_t k = 0; k < a.depth; k += DEPTH) {
-        alignas(32) float rows[LINES * ROWS];
+        alignas(64) float rows[LINES * ROWS];
         const int64_t i = strip * ROWS, height = std::min(ROWS, a.rows - i);
         const int64_t depth = std::min(DEPTH, a.depth - k);
-        for (int64_t r = 0; r < ceil_div(height, 6) * 6; r += STEP == 1 ? 8 : 1)
+        for (int64_t r = 0; r < ceil_div(height, 6) * 6; r += STEP == 1 ? LANES : 1)
           if (STEP == 1) {
-            const __m256 sum = pack_eight(a, i + r, k, depth, rows + r, ROWS);
-            for (int64_t j = 0; sums && !group && j < 8 && r + j < height; j++) sums[i + r + j] += sum[j];
+            const Floats sum = pack_rows(a, i + r, k, depth, rows + r, ROWS);
+            for (int64_t j = 0; sums && !group && j < LANES && r + j < height; j++) sums[i + r + j] += sum[j];
           } else
             pack_row(a.data + (i + std::min(r, height - 1)) * a.row + k, depth, rows + r * STEP);
         const float *first = k ? nullptr : bias, *before = k ? c : base;
