@@ -1,27 +1,28 @@
-# quick's Transformer, trained for longer, with tagged back-translation, consistency between two
-# dropout passes, averaged checkpoints and a wider search; and an ensemble of the two latent systems.
-extends: quick_adam
-systems: [vmmt_f, vmmt_c]
-ensemble: [vmmt_f, vmmt_c]
+# The highest scores, in hours. Each seed's teacher learns from gold and tagged back-translated pairs.
+# The systems start from it, also learn from the teachers' joint translations, and end on the exact softmax.
+extends: quick
+seeds: [1, 2]
+ensemble: [nmt, vmmt_f, vmmt_c]
 model:
   dropout: 0.15
-kl_free_bits: 0
-latent:
-  image_nats: 0
-  image_weight: 0.1
+training:
+  batch_size: 4096
+  weight_decay: 0.2
 reverse:
-  epochs: 18
-  validate_every: 6
+  epochs: 14
+  lr: 0.01
+  validate_every: 7
 backtranslate:
   tag: true
+teacher:
+  epochs: 9
+  lr: 0.005
+  warmup: 50
+  sampled_words: 800
+  beam: 3
 pretrain:
-  epochs: 6
+  epochs: 1.2
   lr: 0.003
 finetune:
-  epochs: 3
-  sampled_words: 800
-  consistency: 1
-  average: 3
-decode:
-  beam: 12
-  length_penalty: 1.5
+  epochs: 1
+  lr: 0.001

@@ -1,20 +1,29 @@
 # Every setting of the graph. `vmmt preset NAME... KEY=VALUE...` rewrites this file from the
 # defaults; `dvc exp run -S KEY=VALUE` changes a setting for one experiment.
 
-systems: [vmmt_f, vmmt_c]       # also model_g, imagination, gated
-seeds: [1]                      # each system is trained once for each seed
-ensemble: [vmmt_f, vmmt_c]      # systems whose seeds all translate together, as one more result
-kl_free_bits: 0                 # floor on the batch's mean KL, in nats
+systems: [nmt, vmmt_f, vmmt_c]  # any file in pipeline/models/systems/
+seeds: [1, 2]                   # each system is trained once for each seed
+ensemble: [nmt, vmmt_f, vmmt_c] # systems whose seeds all translate together, as one more result
+kl_free_bits: 2                 # floor on the batch's mean KL, in nats
 
 corpus:
-  name: multi30k                # sample, multi30k, folder or iapr_tc12
-  path: MULTI30K # the corpus's folder; multi30k is downloaded if it is left empty
+  name: multi30k                # sample, multi30k, folder, table or iapr_tc12
+  path: MULTI30K # the corpus's folder or table; multi30k is downloaded if it is left empty
   images: PHOTOS # a folder of photos, searched recursively, or of .npy features
   source: en
   target: de
   tests: [test_2016_flickr, test_2017_flickr, test_2017_mscoco] # test splits to translate and score; [] while tuning
   max_length: 250               # training pairs with more tokens on a side are dropped
-  seed: 1                       # draws the sample, and the split of iapr_tc12
+  seed: 1                       # draws the sample, and the splits of a corpus that has none
+  tokenizer: moses              # moses (lower-cased, with BPE), or sentencepiece (cased, any script)
+  mask: none                    # hide source words: none, colours, people, nouns, or a file of words
+  mono: inputs/none             # a file of monolingual captions: text, COCO JSON or a Karpathy split
+  extra_tests: inputs/none      # a folder of your own test sets, NAME.LANG; list each NAME in tests
+  columns:                      # of a table: a header, a number from 1, or auto for the usual header
+    source: auto
+    target: auto
+    image: auto
+    split: auto
 
 sample:                         # size of the generated corpus
   pictures: 300                 # training pictures
@@ -26,8 +35,9 @@ bpe:
   merges: 10000                 # joint over both languages; fewer if the corpus runs out
 
 features:
-  extractor: resnet50           # resnet50 (pool5) or vgg16 (fc7)
+  extractor: resnet50           # resnet50 (pool5), vgg16 (fc7), timm or siglip
   weights: timm/resnet50.a1_in1k  # Hugging Face repository, torchvision name, file, or random
+  grid: 0                       # also keep an N x N grid of patches, for systems that attend
   precision: auto               # auto, fp32, bf16 or int16
   batch_size: 0                 # images at a time; 0 suits the device
   standardize: true             # models scale each dimension by the training split's statistics
@@ -46,20 +56,31 @@ model:
 latent:                         # vmmt_f, vmmt_c and model_g
   size: 32                      # of z
   hidden: 64                    # of the MLPs around z
-  image_weight: 0.1             # on -log p(v|z), which is summed over the feature's dimensions
+  activation: tanh              # of those MLPs: relu, or tanh, whose units cannot die
+  image_nats: 50                # the image term's weight: what predicting the mean image costs a pair
+  image_weight: 0               # a further weight on -log p(v|z), summed over the features' dimensions
   kl_weight: 1.0
   kl_warmup: 0                  # updates over which the KL's weight rises from 0
 
 imagination:
   weight: 0.5                   # loss = (1 - weight) * translation + weight * ranking
   margin: 0.1
+  nats: 10.0                    # a further weight on the ranking: what ranking at chance costs a pair
+
+attention:                      # needs features.grid
+  heads: 4
+  dropout: 0.3                  # on the image's features
+  without_image: 0.1            # the share of training sentences whose image is withheld
 
 training:                       # shared by the reverse model, pre-training and fine-tuning
-  batch_size: 2048
+  batch_size: 4096
   batch_unit: tokens            # target tokens, or sentences
   label_smoothing: 0.1
+  optimizer: muon               # adam, or muon: Muon for the layers' matrices, and Adam for the rest
   adam_beta2: 0.98
+  weight_decay: 0.2             # each update shrinks every matrix by this times the rate
   clip: 1.0                     # largest gradient norm; 0 for none
+  validation_beam: 1            # of the search whose BLEU selects the weights
   precision: auto               # auto, fp32, bf16 or int16
   device: auto                  # auto, cpu or cuda
   processes: 1                  # more than 1 shares each batch under torchrun, one GPU each
@@ -67,13 +88,13 @@ training:                       # shared by the reverse model, pre-training and 
   checkpoint_seconds: 60        # the most work that a kill can lose
 
 reverse:                        # the target-to-source model; keys as in finetune
-  epochs: 18
-  lr: 0.005
-  warmup: 400
+  epochs: 14
+  lr: 0.01
+  warmup: 100
   schedule: linear
   sampled_words: 800
   consistency: 0
-  validate_every: 6
+  validate_every: 7
   patience: 10
   average: 1
 
@@ -84,29 +105,42 @@ backtranslate:
   warm_start: true              # train the reverse model both ways, and pre-train from its weights
   tag: true                     # mark the synthetic sources, so that a model can tell them apart
 
-pretrain:                       # half gold, half synthetic; keys as in finetune
-  epochs: 6                     # 0 skips the reverse model, back-translation and pre-training
-  lr: 0.003
-  warmup: 100
+teacher:                        # an nmt for each seed, on gold and back-translated pairs; keys as in finetune
+  epochs: 9                     # above 0, systems start from it and learn from its translations too
+  lr: 0.005
+  warmup: 50
   schedule: linear
   sampled_words: 800
   consistency: 0
   validate_every: 1
+  beam: 3                       # with which the teachers translate, as one ensemble
+  captions: inputs/none         # a file of captions in the source language, besides the corpus's own
+
+pretrain:                       # gold and each kind of synthetic pair in equal parts; keys as in finetune
+  epochs: 1.2                   # 0 skips the reverse model, back-translation and pre-training
+  lr: 0.003
+  warmup: 20
+  schedule: linear
+  sampled_words: 800
+  consistency: 0
+  validate_every: 1
+  photographed: false           # use only the synthetic pairs that have an image
 
 finetune:                       # gold pairs only, keeping the weights with the best validation BLEU
-  epochs: 3                     # may be a fraction
-  lr: 0.001                     # Adam's peak rate
-  warmup: 40                    # updates to reach it
+  start: inputs/none            # a stored model to continue from, in place of pre-training
+  epochs: 1                     # may be a fraction
+  lr: 0.001                     # the peak rate
+  warmup: 10                    # updates to reach it
   schedule: linear              # then: linear (to 0), inverse_sqrt, constant, or halving
-  sampled_words: 800            # on a CPU, score this many words besides the batch's; 0 scores all
-  consistency: 1                # weight on the divergence of two dropout passes (R-Drop); 0 for one
+  sampled_words: 0              # on a CPU, score this many words besides the batch's; 0 scores all
+  consistency: 0                # weight on the divergence of two dropout passes (R-Drop); 0 for one
   validate_every: 1             # epochs; the last update is always validated
   patience: 10                  # stop after this many validations without a better BLEU
-  average: 3                    # also try the mean of the weights at the last N validations
+  average: 1                    # also try the mean of the weights at the last N validations
 
 decode:
-  beam: 12
-  length_penalty: 1.5           # hypotheses are ranked by log-probability / length ** this
+  beam: 5
+  length_penalty: 1.0           # hypotheses are ranked by log-probability / length ** this
   batch_size: 200               # sentences
   precision: fp32               # auto, bf16 and int16 are faster, but can flip a near tie
 
@@ -123,5 +157,7 @@ describe:                       # the description models of Elliott et al., on p
   patience: 10                  # stop after this many epochs without a better BLEU or perplexity
 
 evaluate:
-  metrics: [bleu, chrf3]        # also meteor (needs Java) and beer
-  resources: inputs/none        # a folder with BEER's weights and METEOR's paraphrase table
+  metrics: [bleu, chrf3]        # also sacrebleu, chrf, ter, meteor, beer, colours, people, mlt
+  resources: inputs/none        # a folder with BEER's weights, METEOR's table or the probes' keys
+  baseline: nmt                 # the system that the others are tested against
+  outside: inputs/none          # a folder of other toolkits' translations, NAME/SPLIT.txt
