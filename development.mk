@@ -4,7 +4,9 @@ INSTALLED := .venv/installed
 TEST_INSTALLED := .venv/installed-dev
 TEST := pytest -n 2 --dist loadgroup
 
-.PHONY: lint bench
+.PHONY: install lint bench
+
+install: $(INSTALLED)
 
 lint: .venv/installed-dev
 	ruff check .
