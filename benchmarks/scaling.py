@@ -29,7 +29,7 @@ def scaling(corpus: Path, scratch: Path) -> dict[str, dict[str, float]]:
             split = Split.read(corpus, name, languages)
             split.keep(range(0, len(split), step)).write(folder / "text", name, languages)
         make_workspace(folder, *RECIPE, f"corpus.path={folder / 'text'}")
-        for stage in ("configure", "corpus"):
+        for stage in ("configure", "corpus", "mask"):
             run_stage(folder, stage)
         measured.append({stage: run_stage(folder, *stage.split()) for stage in STAGES})
     small, large = measured

@@ -72,7 +72,6 @@ def measure(multi30k: Path, images: Path, scratch: Path) -> Iterator[tuple[str, 
         for stage in ("configure", "corpus", "tokenize", "bpe")
     }
     yield "tokenize_and_bpe_seconds", round(seconds["tokenize"] + seconds["bpe"], 1)
-    yield "features", features(images, scratch)
     yield "ten_times_the_corpus", scaling(scratch / paths.CORPUS / "training", scratch)
 
     fairseq.binarise(scratch / paths.BPE, "en", "de", scratch / "binarised")
@@ -96,6 +95,7 @@ def measure(multi30k: Path, images: Path, scratch: Path) -> Iterator[tuple[str, 
         "decode_greedy",
         decoding.greedy(read_lines(scratch / paths.BPE / "mono.de")[::GREEDY_SHARE]),
     )
+    yield "features", features(images, scratch)
 
 
 def share_threads() -> None:
