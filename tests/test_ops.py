@@ -11,8 +11,8 @@ from torch.distributions import Categorical, kl_divergence
 
 from pipeline.ops.attention import attention_step, cross_attention, self_attention
 from pipeline.ops.layout import Layout
-from pipeline.ops.linear import Int16Weight, linear
-from pipeline.ops.precision import computing_in
+from pipeline.ops.linear import Fp32Weight, Int16Weight, linear
+from pipeline.ops.precision import computing_in, converted_weights
 from pipeline.ops.recurrent import Bidirectional, Recurrent
 from pipeline.ops.residual import AddNorm, Dropout
 from pipeline.ops.softmax import best_words, cross_entropy, sampled_cross_entropy
@@ -216,6 +216,34 @@ def test_int16_adds_each_rows_sum_once(turned):
     sums = torch.ones(29)
     Int16Weight(torch.randn(1100, 301))(x, sums=sums)
     torch.testing.assert_close(sums, 1 + x.sum(1), rtol=0, atol=1e-4)
+
+
+@needs_int16
+@given(st.integers(1, 60), st.integers(1, 600), st.integers(1, 600), st.booleans(), st.booleans())
+@torch.inference_mode()
+def test_decodings_fp32_product_at_any_size(rows, inputs, outputs, turned, finished):
+    torch.manual_seed(0)
+    x = torch.randn(inputs, rows).T if turned else torch.randn(rows, inputs + 3)[:, 3:]
+    weight, bias = torch.randn(outputs, inputs), torch.randn(2 * outputs)[::2] if finished else None
+    x[-1, -1] = torch.nan
+    exact = F.linear(x, weight, bias)
+    with computing_in("fp32", CPU):
+        ours = linear(x, weight, bias, relu=finished)
+        assert converted_weights.get()
+    expected = exact.relu() if finished else exact
+    torch.testing.assert_close(ours, expected, rtol=0, atol=2e-4, equal_nan=True)
+
+
+@needs_int16
+@pytest.mark.parametrize("rows", [5, 40, 128, 1001])
+@torch.inference_mode()
+def test_products_are_the_same_on_any_number_of_threads(rows):
+    x, weight, found = torch.randn(300, rows).T, torch.randn(700, 300), []
+    for threads in (7, 3, 2, 1):  # the last is the tests' own
+        torch.set_num_threads(threads)
+        sums = torch.zeros(rows)
+        found.append([Int16Weight(weight)(x, sums=sums), sums, Fp32Weight(weight)(x, None, False)])
+    torch.testing.assert_close(found, found[-1:] * 4, rtol=0, atol=0)
 
 
 @needs_int16

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from . import native
-from .precision import converted_weights, in_int16
+from .precision import converted_weights, has_int16, in_int16
 
 
 class Int16Weight:
@@ -50,6 +50,21 @@ class Int16Weight:
         return out
 
 
+class Fp32Weight:
+    """The same without rounding, for the many small products of decoding."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self.outputs, columns = len(weight), native.call("matmul_fp32_columns")
+        rows = F.pad(weight, (0, 0, 0, -self.outputs % columns))
+        self.panels = rows.unflatten(0, (-1, columns)).mT.contiguous()
+
+    def __call__(self, x: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
+        x, out = x if x.stride(1) == 1 else x.contiguous(), x.new_empty(x.shape[0], self.outputs)
+        finish = None if bias is None else bias.contiguous(), int(relu), out
+        native.call("matmul_fp32", x, *x.shape, x.stride(0), self.panels, self.outputs, *finish)
+        return out
+
+
 @lru_cache(4096)
 def _packed_size(outputs: int, inputs: int) -> int:
     return native.call("matmul_packed_size", outputs, inputs)
@@ -73,10 +88,11 @@ def _strided(matrix: Tensor) -> Tensor:
     return matrix if 1 in matrix.stride() else matrix.contiguous()
 
 
-def _converted(weight: Tensor) -> Int16Weight:
+def _converted(weight: Tensor) -> Int16Weight | Fp32Weight:
     kept, key = converted_weights.get(), (weight.data_ptr(), weight.shape, weight.stride())
     if key not in kept:
-        kept[key] = weight, Int16Weight(weight)  # holding the weight keeps its address its own
+        kind = Int16Weight if in_int16.get() else Fp32Weight
+        kept[key] = weight, kind(weight)  # holding the weight keeps its address its own
     return kept[key][1]
 
 
@@ -105,6 +121,8 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = F
     """x [..., inputs] -> x W^T + bias, then ReLU if asked. It takes all that `F.linear` takes."""
     if in_int16.get() and _is_ordinary(x, weight, bias):
         return _in_int16(x, weight, bias, relu)
+    if _suits_panels(x, weight, bias):
+        return _converted(weight)(x, bias, relu=relu)
     if _suits_onednn(x, weight, bias):
         bias = None if bias is None else bias.contiguous()
         rows = F.pad(x, (0, 0, 0, -len(x) % 8))  # oneDNN keeps code for every shape that it meets
@@ -130,6 +148,14 @@ def _in_int16(x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool) -> Ten
     if torch.is_inference_mode_enabled():
         return _converted(weight)(x, bias, relu=relu)
     return _Int16Linear.apply(x, weight, bias, relu)
+
+
+def _suits_panels(x: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
+    """Inference inside `computing_in("fp32")`, with rows short enough for a panel to stay cached."""
+    if not torch.is_inference_mode_enabled() or torch.is_autocast_enabled("cpu"):
+        return False
+    fits = x.ndim == 2 and x.shape[1] <= 1024 and _is_ordinary(x, weight, bias)
+    return fits and converted_weights.get(None) is not None and has_int16(x.device)
 
 
 def _suits_onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> bool:

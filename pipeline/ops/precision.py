@@ -18,7 +18,7 @@ from . import native
 from .gpus import choose_gpu
 
 in_int16 = ContextVar("in_int16", default=False)
-# Weights in their int16 form, kept while one `computing_in` block decodes with them.
+# Weights laid out for the kernels, kept while one `computing_in` block decodes with them.
 converted_weights: ContextVar[dict[object, Any]] = ContextVar("converted_weights")
 # All but cuDNN's, which plans anew for each shape: nearly every batch and decoding step has its own.
 GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]

@@ -158,7 +158,7 @@ void for_each_head(const int64_t* q_lengths, const int64_t* kv_lengths, int64_t 
 #pragma omp parallel
     {
       Table p, d;
-#pragma omp for schedule(static, 4)
+#pragma omp for schedule(dynamic, 4)
       for (int64_t s = 0; s < sentences; s++) {
         p.resize(kv_lengths[s], q_lengths[s]), d.resize(kv_lengths[s], q_lengths[s]);
         for (int64_t at = 0; at < width; at += head.size) work(head, s, at, Rows(p), Rows(d));

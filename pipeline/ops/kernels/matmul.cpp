@@ -11,6 +11,8 @@
 #include <cstring>
 #include <vector>
 
+#include "shares.h"
+
 namespace {
 
 // A tile is 6 rows of VECTORS sums, which fills three quarters of the registers.
@@ -26,15 +28,12 @@ constexpr int64_t DEPTH = 256;                // inner dimension of one block
 constexpr float LIMIT = 2895;                 // DEPTH * LIMIT^2 < 2^31: a block's sum cannot overflow
 constexpr int64_t ROWS = 3 * LANES;           // rows of A packed at a time
 constexpr int64_t COLUMNS = VECTORS * LANES;  // rows of B in one panel
-constexpr int64_t PANELS = 512 / COLUMNS;     // panels of B that share one packing of A
 
 // Element (i, k) is data[i * row + k * inner]; one of the two strides is 1.
 struct Matrix {
   const float* data;
   int64_t rows, depth, row, inner;
 };
-
-int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // A packed block holds a line of scales, then a line for each pair of columns.
 constexpr int64_t LINES = 1 + DEPTH / 2;
@@ -248,44 +247,54 @@ struct Prefetch {
   }
 };
 
-// A is packed in rows if STEP is LINES, and like B if it is 1. Only then may `sums` be given.
-template <int64_t STEP>
-void multiply(Matrix a, const float* packed, int64_t n, const float* bias, const float* base, bool relu,
-              float* c, float* sums) {
-  const int64_t panels = ceil_div(n, COLUMNS), groups = ceil_div(panels, PANELS);
-  const int64_t group_size = ceil_div(panels, groups), strips = ceil_div(a.rows, ROWS);
-#pragma omp parallel for collapse(2) if (a.rows * a.depth * n > 200000)
-  for (int64_t group = 0; group < groups; group++)
-    for (int64_t strip = 0; strip < strips; strip++)
-      for (int64_t k = 0; k < a.depth; k += DEPTH) {
-        alignas(64) float rows[LINES * ROWS];
-        const int64_t i = strip * ROWS, height = std::min(ROWS, a.rows - i);
-        const int64_t depth = std::min(DEPTH, a.depth - k);
-        for (int64_t r = 0; r < ceil_div(height, 6) * 6; r += STEP == 1 ? LANES : 1)
-          if (STEP == 1) {
-            const Floats sum = pack_rows(a, i + r, k, depth, rows + r, ROWS);
-            for (int64_t j = 0; sums && !group && j < LANES && r + j < height; j++) sums[i + r + j] += sum[j];
-          } else
-            pack_row(a.data + (i + std::min(r, height - 1)) * a.row + k, depth, rows + r * STEP);
-        const float *first = k ? nullptr : bias, *before = k ? c : base;
-        const bool last = k + depth == a.depth;
-        Prefetch next(a, last ? i + ROWS : i, last ? 0 : k + DEPTH, group_size * ROWS / 6);
-        const float floor = relu && last ? 0 : -INFINITY;
-        for (int64_t p = group * group_size; p < std::min(panels, (group + 1) * group_size); p++) {
-          const float* panel = packed + (k / DEPTH * panels + p) * LINES * COLUMNS;
-          for (int64_t r = 0, j = p * COLUMNS; r < height; r += 6) {
-            const int64_t at = (i + r) * n + j;
-            const Output to{c + at, n, first ? first + j : ZEROS, before ? before + at : ZEROS,
-                            before ? n : 0, floor};
-            next.some();
-            if (r + 6 <= height && j + COLUMNS <= n)
-              tile<STEP>(rows + r * STEP, panel, depth, to);
-            else
-              edge_tile<STEP>(rows + r * STEP, panel, depth, to, std::min<int64_t>(6, height - r),
-                              std::min(COLUMNS, n - j));
-          }
+// C = A B^T + bias + base, then ReLU if asked. B is packed, and has n rows.
+struct Product {
+  Matrix a;
+  const float* packed;
+  int64_t n;
+  const float *bias, *base;
+  bool relu;
+  float *c, *sums;
+
+  // At most ROWS rows of A from row i, with the panels from `begin` to `end`.
+  // A is packed in rows if STEP is LINES, and like B if it is 1. Only then may `sums` be given.
+  template <int64_t STEP>
+  void strip(int64_t i, int64_t height, int64_t begin, int64_t end) const {
+    for (int64_t k = 0; k < a.depth; k += DEPTH) {
+      alignas(64) float rows[LINES * ROWS];
+      const int64_t depth = std::min(DEPTH, a.depth - k);
+      for (int64_t r = 0; r < ceil_div(height, 6) * 6; r += STEP == 1 ? LANES : 1)
+        if (STEP == 1) {
+          const Floats sum = pack_rows(a, i + r, k, depth, rows + r, ROWS);
+          for (int64_t j = 0; sums && !begin && j < LANES && r + j < height; j++) sums[i + r + j] += sum[j];
+        } else
+          pack_row(a.data + (i + std::min(r, height - 1)) * a.row + k, depth, rows + r * STEP);
+      const float *first = k ? nullptr : bias, *before = k ? c : base;
+      const bool last = k + depth == a.depth;
+      Prefetch next(a, last ? i + ROWS : i, last ? 0 : k + DEPTH, (end - begin) * ceil_div(height, 6));
+      const float floor = relu && last ? 0 : -INFINITY;
+      for (int64_t p = begin; p < end; p++) {
+        const float* panel = packed + (k / DEPTH * ceil_div(n, COLUMNS) + p) * LINES * COLUMNS;
+        for (int64_t r = 0, j = p * COLUMNS; r < height; r += 6) {
+          const int64_t at = (i + r) * n + j;
+          const Output to{c + at, n, first ? first + j : ZEROS, before ? before + at : ZEROS,
+                          before ? n : 0, floor};
+          next.some();
+          if (r + 6 <= height && j + COLUMNS <= n)
+            tile<STEP>(rows + r * STEP, panel, depth, to);
+          else
+            edge_tile<STEP>(rows + r * STEP, panel, depth, to, std::min<int64_t>(6, height - r),
+                            std::min(COLUMNS, n - j));
         }
       }
+    }
+  }
+};
+
+template <int64_t STEP>
+void multiply(const Product product) {
+  for_each_strip<LANES, COLUMNS>(product.a.rows, product.a.depth, product.n,
+                                 [&](auto... where) { product.strip<STEP>(where...); });
 }
 
 }  // namespace
@@ -303,8 +312,8 @@ void matmul_pack(const float* b, int64_t n, int64_t depth, int64_t row, int64_t 
 // The sum of each row of A is added to `sums`, if that is given.
 void matmul(const float* a, int64_t m, int64_t depth, int64_t row, int64_t inner, const float* packed,
             int64_t n, const float* bias, const float* base, int64_t relu, float* c, float* sums) {
-  (inner == 1 && !sums ? multiply<LINES> : multiply<1>)({a, m, depth, row, inner}, packed, n, bias, base,
-                                                        relu, c, sums);
+  const Product product{{a, m, depth, row, inner}, packed, n, bias, base, relu != 0, c, sums};
+  (inner == 1 && !sums ? multiply<LINES> : multiply<1>)(product);
 }
 
 // For each of `count` matrices X [m, n], `steps` times over: X = (a + b G + c G G) X, with G = X X^T.
@@ -316,7 +325,7 @@ void newton_schulz(float* matrices, int64_t count, int64_t m, int64_t n, int64_t
     std::vector<float> packed(matmul_packed_size(side, side)), gram(m * m), factor(m * m);
     const auto product = [&](Matrix left, Matrix right, const float* base, float* to) {
       pack(right, packed.data());
-      multiply<LINES>(left, packed.data(), right.rows, nullptr, base, false, to, nullptr);
+      multiply<LINES>({left, packed.data(), right.rows, nullptr, base, false, to, nullptr});
     };
     const Matrix g{gram.data(), m, m, m, 1}, f{factor.data(), m, m, m, 1};
 #pragma omp for

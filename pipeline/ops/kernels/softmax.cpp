@@ -28,7 +28,7 @@ extern "C" {
 // plus `confidence` on the label. Label 0 is padding.
 void cross_entropy(float* logits, int64_t rows, int64_t words, const int64_t* labels, const float* spread,
                    double confidence, float* losses) {
-#pragma omp parallel for
+#pragma omp parallel for schedule(dynamic, 8)
   for (int64_t r = 0; r < rows; r++) {
     float* row = logits + r * words;
     if (!labels[r]) {
@@ -50,7 +50,7 @@ void twin_cross_entropy(float* logits, int64_t rows, int64_t words, const int64_
   {
     std::vector<float> buffer(words);
     float *gap = buffer.data(), w = weight;
-#pragma omp for
+#pragma omp for schedule(dynamic, 4)
     for (int64_t r = 0; r < rows; r += 2) {
       float *p = logits + r * words, *q = p + words;
       if (!labels[r]) {
@@ -78,7 +78,7 @@ void twin_cross_entropy(float* logits, int64_t rows, int64_t words, const int64_
 void best_words(const float* logits, int64_t rows, int64_t words, int64_t first, int64_t k, float* scores,
                 int64_t* best) {
   constexpr int64_t RUN = 64;  // a run with nothing above the k-th best so far is passed over whole
-#pragma omp parallel for
+#pragma omp parallel for schedule(dynamic, 8)
   for (int64_t r = 0; r < rows; r++) {
     const float* row = logits + r * words;
     float* score = scores + r * k;
