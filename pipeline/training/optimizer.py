@@ -57,7 +57,7 @@ class Optimizer:
 
     def step(self) -> Tensor:
         """Apply the gradients, and return their norm before clipping."""
-        norm = nn.utils.get_total_norm([p.grad for p in self.parameters if p.grad is not None])
+        norm = _total_norm([p.grad for p in self.parameters if p.grad is not None])
         excess = (norm / self.clip).clamp(min=1) if self.clip else 1.0
         if self.clip and self.fused:  # fused Adam divides the gradients by this as it reads them
             self.inner.grad_scale = excess  # type: ignore[attr-defined]
@@ -66,3 +66,10 @@ class Optimizer:
         self.inner.step()
         self.muon.step(self.rate, excess)
         return norm
+
+
+def _total_norm(gradients: list[Tensor]) -> Tensor:
+    """On a CPU, torch finds a norm on one thread, but shares a dot product among all."""
+    if not (gradients and gradients[0].is_cpu):
+        return nn.utils.get_total_norm(gradients)
+    return torch.stack([flat.dot(flat) for flat in map(torch.flatten, gradients)]).sum().sqrt()
