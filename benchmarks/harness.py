@@ -15,6 +15,7 @@ from pipeline.config.schema import Params
 
 ROOT = Path(__file__).parents[1]
 ROUNDS = 3
+PREPARING = "configure", "corpus", "tokenize", "bpe", "mask"
 # A child's peak memory starts at its parent's, so a small process stands between.
 PEAK_MEMORY = """
 import resource, subprocess, sys
@@ -27,9 +28,11 @@ def settings(*arguments: str) -> Params:
     return check(parse_yaml(compose(ROOT, arguments), "settings"), "settings")
 
 
-def make_workspace(folder: Path, *arguments: str) -> None:
+def prepare(folder: Path, *arguments: str) -> dict[str, dict[str, float]]:
+    """Makes a workspace in which text-only systems can train, and gives each stage's cost."""
     shutil.copytree(ROOT / "inputs", folder / "inputs")
     (folder / "params.yaml").write_text(compose(ROOT, arguments), "utf-8")
+    return {stage: run_stage(folder, stage) for stage in PREPARING}
 
 
 def run_stage(folder: Path, name: str, *arguments: str) -> dict[str, float]:

@@ -16,7 +16,7 @@ from pipeline.support.resume import Resume
 from pipeline.text.bpe import join_pieces
 from stages import paths
 
-from .harness import make_workspace, run_stage
+from .harness import prepare, run_stage
 from .speed import hardware
 
 # Both engines can train the reverse model, so the corpus is turned round to make it English to German.
@@ -29,9 +29,8 @@ RECIPE = (
 
 
 def validation_bleu(folder: Path, engine: str, multi30k: Path) -> float:
-    make_workspace(folder, *RECIPE, f"backtranslate.engine={engine}", f"corpus.path={multi30k}")
-    for stage in ("configure", "corpus", "tokenize", "bpe", "train_reverse"):
-        run_stage(folder, stage)
+    prepare(folder, *RECIPE, f"backtranslate.engine={engine}", f"corpus.path={multi30k}")
+    run_stage(folder, "train_reverse")
     with contextlib.chdir(folder):
         val, resume = Split.read(paths.BPE, "val", ("en", "de")), Resume(paths.RESUME, {}, [])
         if engine == "fairseq":

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from pipeline.corpora.split import Split
 
-from .harness import make_workspace, run_stage
+from .harness import prepare, run_stage
 
-STAGES = ("tokenize", "bpe", "train_reverse", "backtranslate", "pretrain nmt-1")
+TRAINING = "train_reverse", "backtranslate", "pretrain nmt-1"
+STAGES = "tokenize", "bpe", *TRAINING
 # The sample's small model, and a fraction of an epoch, which grows with the corpus all the same.
 RECIPE = (
     "folder",
@@ -28,10 +29,8 @@ def scaling(corpus: Path, scratch: Path) -> dict[str, dict[str, float]]:
         for name in ("train", "val", "mono"):
             split = Split.read(corpus, name, languages)
             split.keep(range(0, len(split), step)).write(folder / "text", name, languages)
-        make_workspace(folder, *RECIPE, f"corpus.path={folder / 'text'}")
-        for stage in ("configure", "corpus", "mask"):
-            run_stage(folder, stage)
-        measured.append({stage: run_stage(folder, *stage.split()) for stage in STAGES})
+        costs = prepare(folder, *RECIPE, f"corpus.path={folder / 'text'}")
+        measured.append(costs | {stage: run_stage(folder, *stage.split()) for stage in TRAINING})
     small, large = measured
     return {
         stage: large[stage]

@@ -1,5 +1,6 @@
 """Runs every benchmark and writes speed.json: python -m benchmarks.speed MULTI30K IMAGES"""
 
+import argparse
 import json
 import os
 import platform
@@ -27,7 +28,7 @@ from stages import paths
 
 from .decoding import Decoding
 from .features import features
-from .harness import ROOT, make_workspace, run_stage
+from .harness import ROOT, prepare, run_stage
 from .ratios import RUNS
 from .scaling import scaling
 from .training import LSTM, TINY, Training, matrix_rates
@@ -62,26 +63,32 @@ def hardware() -> dict[str, Any]:
     }
 
 
-def measure(multi30k: Path, images: Path, scratch: Path) -> Iterator[tuple[str, Any]]:
-    yield "hardware", hardware()
+def alone(
+    costs: dict[str, dict[str, float]], training: Training, scratch: Path
+) -> Iterator[tuple[str, Any]]:
+    """The cases that have no peer."""
     neighbour = subprocess.check_output([sys.executable, "-m", "benchmarks.neighbour"], cwd=ROOT)
     yield "busy_neighbour", json.loads(neighbour)
-    make_workspace(scratch, *RECIPE, f"corpus.path={multi30k}")
-    seconds = {
-        stage: run_stage(scratch, stage)["seconds"]
-        for stage in ("configure", "corpus", "tokenize", "bpe")
-    }
-    yield "tokenize_and_bpe_seconds", round(seconds["tokenize"] + seconds["bpe"], 1)
+    seconds = costs["tokenize"]["seconds"] + costs["bpe"]["seconds"]
+    yield "tokenize_and_bpe_seconds", round(seconds, 1)
     yield "ten_times_the_corpus", scaling(scratch / paths.CORPUS / "training", scratch)
-
-    fairseq.binarise(scratch / paths.BPE, "en", "de", scratch / "binarised")
-    training = Training(scratch / paths.BPE, scratch / "binarised")
-    yield "train_transformer", training.against_fairseq(TINY)
-    yield "train_lstm", training.against_fairseq(LSTM)
     yield (
         "step_cost_over_nmt",
         {"transformer": training.latent_cost(TINY), "lstm": training.latent_cost(LSTM)},
     )
+
+
+def measure(
+    multi30k: Path, images: Path, scratch: Path, ratios_only: bool
+) -> Iterator[tuple[str, Any]]:
+    yield "hardware", hardware()
+    costs = prepare(scratch, *RECIPE, f"corpus.path={multi30k}")
+    fairseq.binarise(scratch / paths.BPE, "en", "de", scratch / "binarised")
+    training = Training(scratch / paths.BPE, scratch / "binarised")
+    if not ratios_only:
+        yield from alone(costs, training, scratch)
+    yield "train_transformer", training.against_fairseq(TINY)
+    yield "train_lstm", training.against_fairseq(LSTM)
 
     run_stage(scratch, "train_reverse")
     decoding = Decoding(scratch / paths.REVERSE, scratch)
@@ -108,18 +115,27 @@ def share_threads() -> None:
             del os.environ[name]
 
 
-def main(multi30k: str, images: str) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("multi30k", type=Path)
+    parser.add_argument("images", type=Path)
+    parser.add_argument(
+        "--ratios-only", action="store_true", help="only the cases with a peer; keeps speed.json"
+    )
+    given = parser.parse_args()
     share_threads()
     start, results = time.monotonic(), {}
     with tempfile.TemporaryDirectory() as scratch:
-        for name, result in measure(Path(multi30k).resolve(), Path(images), Path(scratch)):
+        cases = measure(given.multi30k.resolve(), given.images, Path(scratch), given.ratios_only)
+        for name, result in cases:
             print(f"[{time.monotonic() - start:.0f} s] {name}: {result}", flush=True)
             results[name] = result
     results["minutes"] = round((time.monotonic() - start) / 60, 1)
-    write_json(Path(__file__).with_suffix(".json"), results)
     write_json(RUNS / time.strftime("%Y-%m-%d-%H%M.json"), results)
+    if not given.ratios_only:
+        write_json(Path(__file__).with_suffix(".json"), results)
 
 
 if __name__ == "__main__":
     with reporting_errors():
-        main(*sys.argv[1:])
+        main()

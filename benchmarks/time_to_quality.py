@@ -12,7 +12,7 @@ from pipeline.support.errors import InputError, reporting_errors
 from pipeline.support.files import read_json, write_json
 from stages import paths
 
-from .harness import make_workspace, run_stage, settings
+from .harness import prepare, run_stage, settings
 from .speed import hardware, share_threads
 from .training import Training
 
@@ -30,9 +30,7 @@ def published_epochs() -> float:
 
 
 def measure(multi30k: Path, scratch: Path) -> dict[str, Any]:
-    make_workspace(scratch, *OURS, f"corpus.path={multi30k}")
-    for stage in ("configure", "corpus", "tokenize", "bpe", "mask"):
-        run_stage(scratch, stage)
+    prepare(scratch, *OURS, f"corpus.path={multi30k}")
     fairseq.binarise(scratch / paths.BPE, "en", "de", scratch / "binarised")
     training = Training(scratch / paths.BPE, scratch / "binarised")
     tokens = published_epochs() * int(training.pairs.target.lengths.sum())
