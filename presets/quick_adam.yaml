@@ -1,4 +1,4 @@
-# A small Transformer with back-translation, trained by Adam alone: quick's scores in twice its time.
+# A small Transformer with back-translation, trained by Adam alone: quick's scores in twice its epochs.
 # The reverse model learns both directions, so that every system can start from it.
 model:
   backbone: transformer
