@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from .types import NO_PATH, Count, Distinct, Name, Section, Seed, Size, one_of
 
+FAULTS = ("overlap", "shifted", "language", "copies", "encoding")  # each stops the run
+
 
 class Columns(Section):
     """A header, a number from 1, or auto. The image and the split may be none."""
@@ -30,6 +32,7 @@ class Corpus(Section):
     columns: Columns = Columns()
     mono: str = NO_PATH
     extra_tests: str = NO_PATH
+    accept: Annotated[list[Annotated[str, one_of(*FAULTS)]], Distinct] = []
 
     @property
     def languages(self) -> tuple[str, str]:
