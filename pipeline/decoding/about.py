@@ -27,6 +27,7 @@ def about(model: TrainedModel) -> dict[str, Any]:
             "description": summary_line(system),
             "reads_images": any(hasattr(member, "image_mean") for member in system.members),
             "needs_image_at_test": system.needs_image_at_test,
+            "control": system.control is not None,
         },
         "features": model.features,
         "selected": selected,
