@@ -1,12 +1,14 @@
 """The entry point of the vmmt command, which in a workspace runs that workspace's own code."""
 
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
 
-from .support.errors import reporting_errors
+from .support.errors import InputError, reporting_errors
 
 INSTALLED_ONLY = ("init", "upgrade", "--version")
+TRUSTED = "VMMT_TRUSTED"  # workspaces of other users, separated as in PATH
 
 
 def enclosing_workspace(folder: Path) -> Path | None:
@@ -16,10 +18,29 @@ def enclosing_workspace(folder: Path) -> Path | None:
     )
 
 
+def require_own(root: Path) -> None:
+    """A workspace's code runs with the user's rights, so nobody else may have put it there."""
+    if os.path.realpath(root) in map(os.path.realpath, _trusted()):
+        return
+    for path in (root, root / "pipeline", *(root / "pipeline").rglob("*")):
+        if (owner := path.lstat().st_uid) != os.geteuid():
+            raise InputError(
+                f"{path} belongs to another user (id {owner}), so this workspace's code is not "
+                f"run. Go to another folder, or, if you trust the owner, set {TRUSTED}={root}"
+            )
+
+
+def _trusted() -> list[str]:
+    return [
+        path for path in os.environ.get(TRUSTED, "").split(os.pathsep) if path.startswith(os.sep)
+    ]
+
+
 def main() -> None:
     with reporting_errors():
         package, root = __package__, enclosing_workspace(Path.cwd())
         if root and not any(word in INSTALLED_ONLY for word in sys.argv[1:2]):
+            require_own(root)
             sys.path.insert(0, str(root))
             package = "pipeline"
         import_module(f"{package}.cli").main()

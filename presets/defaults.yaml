@@ -129,6 +129,7 @@ pretrain:                       # gold and each kind of synthetic pair in equal 
 
 finetune:                       # gold pairs only, keeping the weights with the best validation BLEU
   start: inputs/none            # a stored model to continue from, in place of pre-training
+  start_lr: 0.0002              # the most that lr may be when continuing from one
   epochs: 4                     # may be a fraction
   lr: 0.003                     # the peak rate
   warmup: 20                    # updates to reach it

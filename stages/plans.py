@@ -8,6 +8,7 @@ from typing import Any
 from pipeline.config.registry import ENSEMBLE, system_class, system_file
 from pipeline.config.runs import needing_images, plan, reads
 from pipeline.config.schema import EXECUTION, Params
+from pipeline.corpora.watching import unwatched_state
 from pipeline.support.fingerprint import digest
 from pipeline.support.imports import Imports
 from pipeline.text.masks import NAMES
@@ -41,13 +42,16 @@ def plans(params: Params) -> dict[str, Plan]:
     if params.corpus.mask in NAMES:
         del named["corpus.mask"]
     files = {key: digest([path]) for key, path in named.items() if path.exists()}
+    if state := unwatched_state(params.corpus):
+        files["photos"] = state
+    watched = FILES | {"corpus": f"{FILES['corpus']} photos"}
     for name, settings, modules in _stages(params):
         stage = name.partition("/")[0]
         script = ROOT / "stages" / f"{SCRIPTS.get(stage, stage)}.py"
         found[name] = settings and {
             "settings": settings,
             "code": digest(imports.reached(script, *modules)),
-            "files": {key: files[key] for key in FILES.get(stage, "").split() if key in files},
+            "files": {key: files[key] for key in watched.get(stage, "").split() if key in files},
         }
     return found
 

@@ -71,6 +71,7 @@ def write_run(folder, run, outputs, diagnostics=None, **selected):
         "system": {
             "description": f"What {system} does.",
             "reads_images": system != "nmt",
+            "control": system == "shuffled",
             "needs_image_at_test": any("." in name for name in outputs),
         },
         "diagnostics": diagnostics or {},

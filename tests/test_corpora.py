@@ -74,8 +74,8 @@ def test_multi30k_pairs_and_directions(tmp_path, source, target):
 
 def test_teachers_get_task_2s_training_captions_and_no_others(tmp_path):
     arguments = "multi30k", TESTS, f"corpus.path={write_multi30k(tmp_path)}"
-    assert not len(read_sources(settings(*arguments), {}))
-    captions = read_sources(params := settings(*arguments, "teacher.epochs=1"), {})
+    assert not len(read_sources(settings(*arguments)))
+    captions = read_sources(params := settings(*arguments, "teacher.epochs=1"))
     assert captions.target == [
         f"task2/raw/train.{i}.en.gz {end}" for i in range(1, 6) for end in "ab"
     ]

@@ -9,8 +9,11 @@ from PIL import Image
 
 from pipeline.config.presets import compose
 from pipeline.corpora import preflight
+from pipeline.corpora.sample import caption
+from pipeline.corpora.scenes import random_scene
 from pipeline.corpora.split import Split
-from pipeline.corpora.symptoms import first_shifted, looks_swapped
+from pipeline.corpora.symptoms import first_foreign, first_shifted
+from pipeline.corpora.watching import unwatched_state
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json, read_lines, write_lines
 from pipeline.vision.inventory import Inventory
@@ -68,19 +71,9 @@ def test_a_clean_corpus_is_counted_without_a_warning(stage, capsys):
 @pytest.mark.parametrize(
     ("files", "warning"),
     [
-        (
-            {"test.en": ["a DOG."], "test.de": ["Ein Hund."]},
-            "test: 1 of 1 pairs are in the training",
-        ),
-        ({"val.en": ["Eine Kuh."], "val.de": ["A cow."]}, "val.en and val.de look swapped"),
         ({"val.de": ["Eine K@@ uh."]}, "val.de has subword marks"),
         ({"test.images": None}, "test names no images"),
         ({"val.images": ["ox.png"]}, "val: none of its images was found, such as ox.png"),
-        (
-            {"mono.de": ["Huhn"], "mono.images": ["hen.png"]},
-            "test: the monolingual captions describe 1",
-        ),
-        ({"train.de": ["犬。", "猫。", "鳥。"]}, "The Moses tokeniser does not suit"),
     ],
 )
 def test_each_fault_has_its_warning(stage, capsys, files, warning):
@@ -92,6 +85,8 @@ def test_each_fault_has_its_warning(stage, capsys, files, warning):
     ("files", "message"),
     [
         ({"train.de": ["Ein H@@ und.", "Eine Kat@@ ze.", "Der"]}, "train.de .* give the raw text"),
+        ({"train.de": ["犬。", "猫。", "鳥。"]}, "the Moses tokeniser does not suit"),
+        ({"val.de": ['<seg id="1">Eine Kuh.</seg>']}, "val.de, line 1: text in <seg> tags"),
         ({"train.images": list("abc")}, "vmmt_f needs images, and .*photos has none .* a, b, c"),
         ({"train.images": None}, "vmmt_f needs images, and no training pair names one"),
         ({"val.en": ["en", "A cow."], "val.de": ["Eine Kuh.", ""]}, "val.en has 2, .*val.de has 1"),
@@ -216,6 +211,112 @@ def test_real_text_is_suspected_only_when_it_is_shifted_or_swapped(name):
     raw = SHARED / "multi30k/data/task1/raw"
     source, target = (read_lines(raw / f"{name}.{language}.gz") for language in ("en", "de"))
     split, line = Split(source, target, [""] * len(source)), len(source) - 100
-    assert first_shifted(split) is None and not looks_swapped(split, ("en", "de"))
+    assert first_shifted(split) is None and not first_foreign(source, "en")
     assert abs(first_shifted(shifted(split, line))[0] - line) <= 8
-    assert looks_swapped(split, ("de", "en")) and looks_swapped(split, ("xx", "en"))
+    assert first_foreign(source, "de") == (1, "en") and not first_foreign(source, "xx")
+
+
+def captions(count, seed=0):
+    rng = random.Random(seed)
+    drawn = {(c := caption(random_scene(rng), rng))["en"]: c["de"] for _ in range(count)}
+    return list(drawn), list(drawn.values())
+
+
+ENGLISH, GERMAN = captions(200)
+SOUND = {"train.en": ENGLISH, "train.de": GERMAN, "train.images": ["dog.png"] * len(GERMAN)}
+GARBLED = [line.encode().decode("cp1252") for line in GERMAN]
+
+
+@pytest.mark.parametrize(
+    ("fault", "files", "message"),
+    [
+        ("overlap", {"dev2.en": ENGLISH[:2], "dev2.de": GERMAN[:2]}, "dev2: 2 of 2 .* line 1"),
+        ("shifted", {"train.de": GERMAN[:50] + GERMAN[51:] + ["Ende."]}, r"about line [45]\d"),
+        ("language", {"train.en": GERMAN, "train.de": ENGLISH}, "de, not en, .* line 1 .* swapped"),
+        ("language", {"mono.de": captions(50, 1)[0]}, "mono.de .* en, not de"),
+        ("encoding", {"train.de": GARBLED}, r"train.de .* wrong encoding .* line \d"),
+        (
+            "copies",
+            {"train.de": [(ENGLISH if i % 3 else GERMAN)[i] for i in range(len(GERMAN))]},
+            "line 2",
+        ),
+    ],
+)
+def test_a_broken_corpus_stops_unless_that_is_accepted(stage, fault, files, message):
+    with pytest.raises(InputError, match=rf"(?s){message}.*add {fault} to corpus\.accept"):
+        stage(SOUND | files)
+    assert not CORPUS.exists()
+    stage(SOUND | files, f"corpus.accept=[{fault}{',language' * (fault == 'copies')}]")
+    assert len(read_lines(CORPUS / "training/train.de")) == len(GERMAN) - 2 * (fault == "overlap")
+
+
+@pytest.mark.parametrize("tests", ["[]", "[other]"])
+def test_held_out_data_never_trains_whether_it_is_listed_or_not(stage, tmp_path, capsys, tests):
+    english, german = captions(20, seed=5)
+    english[0], german[0] = "It's a dog, Tom.", "Das ist ein Hund, Tom."
+    other = {"other.en": english, "other.de": german}
+    other["other.images"] = ["COCO_val2014_000000000042.jpg"] * len(german)
+    train = {
+        "train.en": [*ENGLISH, "it &apos;s a  DOG , tom ."],
+        "train.de": [*GERMAN, "das ist ein hund , tom ."],
+        "train.images": ["dog.png"] * (len(GERMAN) + 1),
+    }
+    mono = {"mono.de": [german[1].upper(), "Ein Foto.", "Ein Esel."]}
+    mono["mono.images"] = ["", "val2017/000000000042.jpg", ""]
+    write_lines(tmp_path / "teach.txt", ["a cow .", english[2], "A mule."])
+    teaching = "pretrain.epochs=1", "teacher.epochs=1", f"teacher.captions={tmp_path}/teach.txt"
+    found = stage(train | other | mono, f"corpus.tests={tests}", *teaching)
+    assert read_lines(CORPUS / "training/train.de") == GERMAN
+    assert read_lines(CORPUS / "training/mono.de") == ["Ein Esel."]
+    assert read_lines(next(CORPUS.glob("sources/mono.en"))) == ["A mule."]
+    assert [sum(counts.values()) for counts in found["removed"].values()] == [1, 2, 2]
+    assert "Left out of train, as held-out pairs: 1." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["image,caption", 'a.jpg,"Ein Hund, ""Rex""."', "b.jpg,Eine Maus."],
+        [
+            "image_name| comment_number| comment",
+            'a.jpg| 0| Ein Hund, "Rex".',
+            "b.jpg| 1| Eine Maus.",
+        ],
+        ['a.jpg#0\tEin Hund, "Rex".', "b.jpg#1\tEine Maus."],
+    ],
+)
+def test_monolingual_captions_after_their_photos(stage, tmp_path, lines):
+    write_lines(path := tmp_path / "captions.token", lines)
+    stage({}, f"corpus.mono={path}")
+    mono = Split.read(CORPUS / "training", "mono", ("en", "de"))
+    assert (mono.target, mono.images) == (['Ein Hund, "Rex".', "Eine Maus."], ["a.jpg", "b.jpg"])
+    write_lines(path, [*lines, "Ein Esel.,c.jpg"])
+    with pytest.raises(InputError, match=f"line {len(lines) + 1}: not a photo's name"):
+        stage({}, f"corpus.mono={path}")
+
+
+def test_an_unknown_karpathy_split_is_refused(stage, tmp_path):
+    image = {"filename": "a.jpg", "split": "trian", "sentences": [{"raw": "Ein Hund."}]}
+    (tmp_path / "k.json").write_text(json.dumps({"images": [image]}))
+    with pytest.raises(InputError, match=r"a\.jpg has the split 'trian'"):
+        stage({}, f"corpus.mono={tmp_path}/k.json")
+
+
+@pytest.mark.parametrize("way", ["link", "list", "table"])
+def test_photos_that_dvc_does_not_watch_are_watched(stage, tmp_path, way):
+    (outside := tmp_path / "outside").mkdir()
+    stage({})
+    given = ["folder", f"corpus.path={tmp_path}/text", f"corpus.images={tmp_path}/photos"]
+    assert unwatched_state(settings(*given).corpus) == ""
+    if way == "link":
+        Path("photos/more").symlink_to(outside)
+    elif way == "list":
+        write_lines(Path("text/val.images"), [f"{outside}/new.png"])
+    else:
+        write_lines(Path("pairs.csv"), ["en,de,image", f"A cow.,Eine Kuh.,{outside}/new.png"])
+        given += ["corpus.name=table", f"corpus.path={tmp_path}/pairs.csv"]
+    corpus, states = settings(*given).corpus, {""}
+    for colour in ("red", "blue"):
+        Image.new("RGB", (2, len(colour)), colour).save(outside / "new.png")
+        states |= {unwatched_state(corpus), unwatched_state(corpus)}
+    assert len(states) == 3

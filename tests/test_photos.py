@@ -209,3 +209,10 @@ def test_the_work_grows_in_step_with_the_namesakes(tmp_path, monkeypatch):
     monkeypatch.setattr(finding, "_folded", lambda name: compared.append(name) or fold(name))
     assert len(set(find_photos(tmp_path, [f"{i}/A.JPG" for i in range(200)]).values())) == 200
     assert len(compared) < 20 * 200
+
+
+def test_a_list_of_cocos_2014_names_finds_the_2017_files(tmp_path):
+    (photo := tmp_path / "val2017" / "000000000042.jpg").parent.mkdir()
+    photo.touch()
+    name = "COCO_val2014_000000000042.jpg"
+    assert find_photos(tmp_path, [name]) == {name: photo}

@@ -67,8 +67,9 @@ def test_standard_scores_equal_the_sacrebleu_command(score, tmp_path, language):
 
 
 def test_raw_text_can_be_scored_like_tokenised_text(score):
-    as_it_is, tokenised = score(TOKENS, RAW), score(TOKENS, RAW, "--tokenize")
-    assert "add --tokenize" in as_it_is["notes"]
+    as_it_is, tokenised = score(TOKENS, RAW, "--no-tokenize"), score(TOKENS, RAW)
+    assert "scored as they are" in as_it_is["notes"]
+    assert list(tokenised["forms"].values()) == ["tokenised", "raw"]
     assert "case:mixed|eff:no|tok:none" in as_it_is["signatures"]["bleu"]
     assert tokenised["bleu"] == 100
     assert "case:lc|eff:no|tok:moses-de" in tokenised["signatures"]["bleu"]

@@ -202,3 +202,79 @@ def test_a_tables_faults_are_named(read, name, data, message):
 def test_one_split_in_two_formats_is_not_read_twice(read):
     with pytest.raises(InputError, match=r"train\.csv and .*train\.jsonl are both train"):
         read({"train.csv": CSV, "train.jsonl": JSONL})
+
+
+def lines_of(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train.csv": CSV, "README.txt": "My captions.\n", "dataset_infos.json": "{}"},
+        {"train.csv": CSV, "notes.txt": "Made in May.\n"},
+        {"pairs.csv": CSV.replace("image,split", "filename,set")},
+        {"pairs.csv": CSV.replace("A dog.", "A\rdog.")},
+    ],
+)
+def test_the_tables_own_splits_decide(read, files):
+    assert read(files) == CLEAN
+
+
+def test_unused_columns_are_named(read, capsys):
+    read({"pairs.csv": CSV.replace("image", "picture")})
+    assert "not used: picture" in capsys.readouterr().out
+
+
+def test_indonesian_is_not_the_row_number(read):
+    rows = (
+        {"id": n, "translation": {"en": s, "id": t}, "image": i, "split": p}
+        for n, (s, t, i, p) in enumerate(ROWS)
+    )
+    assert read({"pairs.jsonl": lines_of(*rows)}, "corpus.target=id") == CLEAN
+
+
+def test_a_hugging_face_image_folder(read):
+    files = {
+        f"{name}/metadata.jsonl": lines_of({"file_name": "1.jpg", "en": name, "de": f"{name}!"})
+        for name in ("train", "validation", "test")
+    }
+    splits = read(files)
+    assert splits["val"] == Split(["validation"], ["validation!"], ["validation/1.jpg"])
+    assert splits["test"].images == ["test/1.jpg"]
+
+
+@pytest.mark.parametrize("cells", [('"A cat', 'Eine Katze"'), ('"Stop"', '"Halt"')])
+def test_a_scripts_quotation_marks_are_text(read, cells):
+    rows = ["en\tde\tsplit", "\t".join([*cells, "train"]), "A\tB\tval", "C\tD\ttest"]
+    train = read({"pairs.tsv": "\n".join(rows)})["train"]
+    assert (*train.source, *train.target) == cells
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", CSV + "A cow.,e.jpg,train\n", "line 6: too few cells"),
+        ("a.csv", CSV + "de,en,image,split\n", "line 6: a second header"),
+        ("a.csv", 'en,de\n"A cat,Katze\nA dog,Hund\nA TV 40",Fernseher\n', "line 2: .* swallows"),
+        ("a.jsonl", JSONL + lines_of({"english": "A", "german": "B"}), "line 5: no translation.en"),
+        ("a.csv", "en,de\n" + "".join(f"dog,{i}\n" for i in range(9)), "holds only numbers"),
+        ("a.jsonl", JSONL + '{"a":' * 1000 + "1" + "}" * 1000, "line 5: JSON nested deeper"),
+        ("a.jsonl", JSONL + lines_of({"en": "a, " * 400_000}), "line 5: over the limit"),
+        ("a.csv", CSV + "a" * (2**20 + 1), "line 6: over the limit"),
+        ("a.csv.gz", gzip.compress(b"a,b\n" * 2**22), "expands more than 50 times"),
+    ],
+    ids=lambda value: value if len(value) < 40 else "",
+)
+def test_what_would_be_misread_or_is_past_a_limit_is_refused(read, name, text, message):
+    with pytest.raises(InputError, match=message):
+        read({name: text})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_pair_under_two_photos_is_drawn_to_one_side(read, seed):
+    rows = "".join(
+        f"{dog} {i},Hund {i},{dog}{i}.jpg\n" for i in range(60) for dog in ("Cur", "cur")
+    )
+    splits = read({"pairs.csv": f"en,de,image\n{rows}"}, f"corpus.seed={seed}")
+    assert sum(len(set(split.target)) for split in splits.values()) == 60

@@ -257,3 +257,9 @@ def test_downloads_are_pinned_and_keep_off_standard_output(monkeypatch, capsys):
             Extractor("resnet50", weights, CPU)
     assert (len(asked[0]), asked[1]) == (40, "v2")
     assert capsys.readouterr() == ("", "Downloading\n" * 3)
+
+
+def test_a_deeper_resnets_weights_are_refused(tmp_path):
+    torch.save(torchvision.models.resnet101().state_dict(), tmp_path / "101.pth")
+    with pytest.raises(InputError, match=r"features\.extractor=timm"):
+        load_encoder("resnet50", str(tmp_path / "101.pth"))

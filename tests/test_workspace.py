@@ -7,6 +7,7 @@ import sys
 import tarfile
 
 import pytest
+import torch
 
 from pipeline import Translator
 from pipeline.config.registry import SYSTEMS
@@ -113,6 +114,13 @@ def test_short_captions_are_selected_by_chrf_and_a_stored_model_continues(tmp_pa
     start = f"finetune.start={tmp_path / 'first'}"
     second = train("nmt", pairs[:2], pairs, *SMALL, start, "finetune.lr=1e-9")
     assert second.summary["selected"]["chrf3"] == 100
+    # Pairs that teach the wrong thing, at a ruinous rate: the start is what is kept.
+    wrong = list(zip(sources, reversed(targets), strict=True))
+    third = train("nmt", wrong * 8, pairs, *recipe, start, "finetune.start_lr=0.01")
+    assert third.summary["history"][-1]["chrf3"] < 100
+    assert third.summary["selected"]["update"] == 0
+    kept, first = third.system.state_dict(), second.system.state_dict()
+    assert all(torch.allclose(kept[name], first[name]) for name in first)
     with pytest.raises(InputError, match=r"needs corpus\.target=de"):
         train("nmt", pairs, pairs, start, "corpus.target=fr")
 

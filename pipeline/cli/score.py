@@ -27,8 +27,8 @@ def score(
     ] = None,
     tokenize: Annotated[
         bool,
-        Option("--tokenize", help="The files are raw text: lower-case and tokenise them first."),
-    ] = False,
+        Option(help="Lower-case and tokenise each file that needs it, as the graph does."),
+    ] = True,
     baseline: Annotated[
         Path | None, Option(help="Another system's translations, to test the difference from.")
     ] = None,

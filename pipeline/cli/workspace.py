@@ -1,15 +1,12 @@
 """The commands that make a workspace and choose its settings."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument
 
 from ..launch import enclosing_workspace
 from ..support.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 
 def init(folder: Path) -> None:
@@ -29,8 +26,7 @@ def preset(
     """Rewrite params.yaml from the defaults, then the presets, then the overrides."""
     from ..config.presets import write_params
 
-    write_params(Path.cwd(), arguments)
-    print("wrote params.yaml")
+    print(*write_params(Path.cwd(), arguments), sep="\n")
 
 
 def upgrade() -> None:

@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from ..support.errors import InputError
 from .types import NO_PATH, Count, Distinct, Name, Section, Seed, Size, one_of
 
 FAULTS = ("overlap", "shifted", "language", "copies", "encoding")  # each stops the run
@@ -37,6 +38,10 @@ class Corpus(Section):
     @property
     def languages(self) -> tuple[str, str]:
         return self.source, self.target
+
+    def stop_at(self, fault: str, finding: str) -> None:
+        if fault not in self.accept:
+            raise InputError(f"{finding}\nIf this is meant, add {fault} to corpus.accept.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

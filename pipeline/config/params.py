@@ -21,6 +21,8 @@ def parse_yaml(text: str, name: object, comments: bool = False) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{name}{where}: {getattr(error, 'problem', error)}") from None
+    except RecursionError:
+        raise InputError(f"{name}: nested too deeply") from None
 
 
 def validated(kind: type[T], values: Any, name: object, section: str = "") -> T:

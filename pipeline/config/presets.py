@@ -1,7 +1,10 @@
 """Builds params.yaml from the defaults, named overlays and single overrides."""
 
 import io
+import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +12,12 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
 
 from ..support.errors import InputError, suggestion
-from ..support.files import decode, write_text
+from ..support.files import decode, flatten, parse_json, read_text, write_bytes, write_text
 from .params import check, parse_yaml
 from .runs import own_settings
 from .schema import Params
 
+SIGNATURE = "# vmmt preset "
 PATH_KEYS = [
     *(("corpus", key) for key in ("path", "images", "mono", "extra_tests", "mask")),
     ("features", "weights"),
@@ -21,6 +25,7 @@ PATH_KEYS = [
     ("finetune", "start"),
     *(("evaluate", key) for key in ("resources", "outside")),
 ]
+NAME_OR_PATH = ("mask", "weights")  # a name stays as it is
 
 
 def compose(workspace: Path, arguments: Sequence[str], presets: Path | None = None) -> str:
@@ -45,7 +50,7 @@ def compose(workspace: Path, arguments: Sequence[str], presets: Path | None = No
             _merge(values, {system: own})
     for section, key in PATH_KEYS:
         path = values.get(section, {}).get(key)  # the defaults of an earlier release lack some
-        if path and (key not in ("mask", "weights") or (workspace / path).expanduser().is_file()):
+        if path and (key not in NAME_OR_PATH or (workspace / Path(path).expanduser()).exists()):
             values[section][key] = _portable(path, workspace)
     return _dump(values)
 
@@ -55,8 +60,41 @@ def settings(presets: Path, *arguments: str) -> Params:
     return check(parse_yaml(compose(Path.cwd(), arguments, presets), "settings"), "settings")
 
 
-def write_params(workspace: Path, arguments: Sequence[str]) -> None:
-    write_text(workspace / "params.yaml", compose(workspace, arguments))
+def write_params(workspace: Path, arguments: Sequence[str]) -> list[str]:
+    """Returns what to tell the user. A file that was edited since it was written is kept."""
+    path, text, notes = workspace / "params.yaml", _signed(workspace, arguments), []
+    if path.exists() and (old := path.read_bytes()) != (unedited := _unedited(path)).encode():
+        copies = (workspace / f"params.before-{number}.yaml" for number in count(1))
+        copy = next(name for name in copies if not name.exists())
+        write_bytes(copy, old)
+        notes = [f"params.yaml had been edited; it is kept as {copy.name}"]
+        with suppress(InputError):  # a file that is not YAML has no values to name
+            was, before, now = (_flat(t, copy) for t in (decode(old, copy), unedited, text))
+            notes += [
+                f"  dropped {key}={value}" + (f", now {now[key]}" if key in now else "")
+                for key, value in was.items()
+                if value not in (before.get(key), now.get(key))
+            ]
+    write_text(path, text)
+    return [*notes, "wrote params.yaml"]
+
+
+def _signed(workspace: Path, arguments: Sequence[str]) -> str:
+    return f"{SIGNATURE}{json.dumps(list(arguments))}\n{compose(workspace, arguments)}"
+
+
+def _unedited(path: Path) -> str:
+    """What the arguments in the file's first line give, or else the defaults."""
+    with suppress(InputError):
+        first = decode(path.read_bytes(), path).partition("\n")[0]
+        if first.startswith(SIGNATURE):
+            return _signed(path.parent, parse_json(first.removeprefix(SIGNATURE), path))
+    return read_text(path.parent / "presets" / "defaults.yaml")
+
+
+def _flat(text: str, name: Path) -> dict[str, Any]:
+    values = parse_yaml(text, name)
+    return flatten(values) if isinstance(values, Mapping) else {}
 
 
 def _apply(values: Any, folder: Path, name: str) -> None:

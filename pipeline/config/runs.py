@@ -98,8 +98,10 @@ def finetune_run(params: Params, system: str, seed: int) -> Run:
     settings = _shared(params, system, seed)
     if params.backtranslates and "latent" in settings:  # the KL was warmed up in pre-training
         settings["latent"] = params.latent.model_copy(update={"kl_warmup": 0})
+    phase = params.finetune
     if params.continues:
         settings["model"] = _stored_shape(params)
+        phase = phase.model_copy(update={"lr": min(phase.lr, phase.start_lr)})
     return Run(
         **settings,
         data="gold",
@@ -108,7 +110,7 @@ def finetune_run(params: Params, system: str, seed: int) -> Run:
         else "pretrained"
         if params.backtranslates
         else "scratch",
-        phase=_plain(SelectingPhase, params.finetune),
+        phase=_plain(SelectingPhase, phase),
     )
 
 

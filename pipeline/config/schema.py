@@ -115,6 +115,7 @@ NO_TEACHER = Teacher(
 
 class Finetune(SelectingPhase):
     start: str = NO_PATH
+    start_lr: Annotated[float, Field(gt=0)] = 0.0002
 
 
 class Backtranslate(Section):

@@ -1,6 +1,7 @@
 """Reads a split from a user's files, one sentence or image name on each line."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from ..config.corpus import Corpus
@@ -11,6 +12,7 @@ from ..text.limits import require_short
 from .split import Split
 
 IMAGE_LIST = "(?:image|img|photo)s?"
+IMAGE_LIST_FILE = re.compile(rf"[._-]{IMAGE_LIST}(\.txt)?(\.gz)?$", re.IGNORECASE)
 
 
 def plain_or_gzip(path: Path) -> Path | None:
@@ -37,12 +39,26 @@ def require_sides(key: str, folder: Path, name: str, corpus: Corpus) -> None:
             raise InputError(f"{key}: {folder} has no {name}.{language}{hint}")
 
 
+def held_out_in(folder: Path, corpus: Corpus, known: Collection[str]) -> list[str]:
+    """The names of the folder's further pairs of files, other than forms of train and mono."""
+    ending = re.compile(rf"(.+)\.{re.escape(corpus.target)}(\.txt)?(\.gz)?", re.IGNORECASE)
+    names = {found[1] for path in folder.iterdir() if (found := ending.fullmatch(path.name))}
+    return [
+        name
+        for name in sorted(names)
+        if name.lower() not in map(str.lower, known)
+        and not re.search(r"train|^mono|^\.", name, re.IGNORECASE)
+        and split_file(folder, name, corpus.source)
+    ]
+
+
 def read_named(folder: Path, name: str, corpus: Corpus) -> Split | None:
     """NAME.LANG and NAME.images, if the folder has that split."""
     source, target, images = (split_file(folder, name, s) for s in (*corpus.languages, "images"))
     if not target:
         return None
-    return read_aligned(name, None if name == "mono" else source, target, images)
+    scored = name in ("val", *corpus.tests)
+    return read_aligned(name, None if name == "mono" else source, target, images, scored)
 
 
 def image_name(line: str) -> str:
@@ -50,11 +66,13 @@ def image_name(line: str) -> str:
     return re.sub(r"#\d+$", "", visible(line)).replace("\\", "/")
 
 
-def read_aligned(name: str, source: Path | None, target: Path, images: Path | None) -> Split:
+def read_aligned(
+    name: str, source: Path | None, target: Path, images: Path | None, scored: bool
+) -> Split:
     files = read_together(filter(None, (source, target, images)), sparse=[images] if images else [])
     if name != "mono" and not any(files[target]):
         raise InputError(f"{target} has no sentences")
-    if name not in ("train", "mono"):  # nothing is dropped from these later
+    if scored:  # nothing is dropped from these later
         for path, lines in files.items():
             require_short(lines, path)
     blank = [""] * len(files[target])

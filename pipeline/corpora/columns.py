@@ -5,9 +5,15 @@ from collections.abc import Sequence
 from ..config.corpus import Corpus
 from ..support.errors import InputError
 from ..text.characters import visible
+from .split import split_name
 
 SIDES = ("source", "target")
+IMAGE_HEADERS = ("file_name", "filename")  # tried after image
 VISUAL_GENOME = {"source": 5, "target": 6, "image": 0}  # after the id come x, y, width and height
+
+
+class NoPairs(InputError):
+    """A file has no columns of sentences."""
 
 
 class Columns:
@@ -41,7 +47,7 @@ class Columns:
         self, header: Sequence[str], first: Sequence[object], table: object
     ) -> dict[str, int]:
         """The position of each column that there is. `first` is the first row below the header."""
-        known = VISUAL_GENOME if not header and _is_visual_genome(first) else {}
+        known = VISUAL_GENOME if not header and _is_visual_genome(first) else self._nested(header)
         found: dict[str, int] = {}
         for role, setting in self.settings.items():
             wanted, key = self._wanted(role), f"corpus.columns.{role}"
@@ -59,13 +65,32 @@ class Columns:
                 found[role] = matches[0]
             elif role in SIDES or setting not in ("auto", "none"):
                 cells = " | ".join(visible(str(cell))[:40] for cell in (header or first)[:30])
-                raise InputError(
+                raise NoPairs(
                     f"{table} has no column {wanted}; set {key} to a header or a number from 1. "
                     f"Its {'columns are' if header else 'first row is'}: {cells}"
                 )
         if found["source"] == found["target"]:
             raise InputError("corpus.columns.source and corpus.columns.target name the same column")
-        return found
+        unused = [
+            i for i in range(min(len(header or first), len(first))) if i not in found.values()
+        ]
+        likely = {
+            "image": [i for name in IMAGE_HEADERS for i in _matches(header, name) if i in unused],
+            "split": [i for i in unused if split_name(str(first[i])) in ("train", "val", "test")],
+        }
+        return {r: at[0] for r, at in likely.items() if at and self.settings[r] == "auto"} | found
+
+    def _nested(self, header: Sequence[str]) -> dict[str, int]:
+        """translation.id beside translation.en is Indonesian, whatever a column id holds."""
+        names = [cell.casefold() for cell in header]
+        source, target = (self.usual[side].casefold() for side in SIDES)
+        for i, name in enumerate(names):
+            if (
+                name.endswith(f".{source}")
+                and (other := name.removesuffix(source) + target) in names
+            ):
+                return {"source": i, "target": names.index(other)}
+        return {}
 
 
 def _matches(header: Sequence[str], name: str) -> list[int]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..config.corpus import Corpus
 from ..config.schema import Params
 from ..config.types import NO_PATH
-from .aligned import joined, read_named, split_file
+from .aligned import held_out_in, joined, read_named, split_file
 from .mono import read_mono
 from .split import Split
 
@@ -30,9 +30,16 @@ def without_extras(params: Params) -> Params:
 
 
 def with_extras(own: Mapping[str, Split], corpus: Corpus) -> dict[str, Split]:
-    added = [] if corpus.mono == NO_PATH else [read_mono(Path(corpus.mono), own)]
+    """A test set that gives way to the user's of the same name stays held out."""
+    mono, folder = Path(corpus.mono), Path(corpus.extra_tests)
+    added = [] if corpus.mono == NO_PATH else [read_mono(mono, corpus.target, corpus)]
     splits = {**own, "mono": joined(own.get("mono", joined()), *added)}
-    for name in extra_tests(corpus):
-        if split := read_named(Path(corpus.extra_tests), name, corpus):
-            splits[name] = split
+    listed = extra_tests(corpus)
+    for name in (
+        [] if corpus.extra_tests == NO_PATH else listed + held_out_in(folder, corpus, listed)
+    ):
+        if split := read_named(folder, name, corpus):
+            if name in splits and name in listed:
+                splits[f"{name} of the corpus"] = splits.pop(name)
+            splits[f"{name} of {folder}" if name in splits else name] = split
     return splits

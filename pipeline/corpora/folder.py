@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from ..config.schema import Params
-from ..config.types import NO_PATH
 from ..support.errors import InputError
-from .aligned import read_named, require_sides, split_file
+from .aligned import held_out_in, read_named, require_sides, split_file
 from .mono import REMEDY, needs_own_mono
 from .split import Split
 
@@ -22,7 +21,6 @@ def check(params: Params) -> None:
 
 def read(params: Params, photos: Path) -> dict[str, Split]:
     corpus, names = params.corpus, ["train", "val", "mono", *params.corpus.tests]
-    if corpus.mono != NO_PATH:  # it loses the captions of test's images, scored or not
-        names.append("test")
-    splits = {name: read_named(Path(corpus.path), name, corpus) for name in dict.fromkeys(names)}
+    names += held_out_in(Path(corpus.path), corpus, names)
+    splits = {name: read_named(Path(corpus.path), name, corpus) for name in names}
     return {name: split for name, split in splits.items() if split is not None}

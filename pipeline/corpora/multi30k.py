@@ -74,9 +74,11 @@ def source_captions(params: Params) -> Split:
 
 
 def _read(corpus: Corpus, name: str, parts: list[Files]) -> Split:
+    scored = name in ("val", *corpus.tests)
+
     def part(source: str, target: str, images: str) -> Split:
         paths = _locate(corpus, target), _locate(corpus, images)
-        return read_aligned(name, _locate(corpus, source) if source else None, *paths)
+        return read_aligned(name, _locate(corpus, source) if source else None, *paths, scored)
 
     return joined(*(part(*files) for files in parts))
 
@@ -90,8 +92,11 @@ def _files(corpus: Corpus) -> dict[str, list[Files]]:
                 f"data/task1/image_splits/{name}.txt",
             )
         ]
-        for name in ("train", "val", *corpus.tests)
+        for name in LANGUAGES
     }
+    for name in files.keys() - {"train", "val", *corpus.tests}:  # held out, where they can be had
+        if not all(_is_there(corpus, file) for file in files[name][0]):
+            del files[name]
     if captions := _captions(corpus.target):
         files["mono"] = captions
     return files
@@ -102,6 +107,12 @@ def _captions(language: str) -> list[Files]:
     images = "data/task2/image_splits/train_images.txt"
     numbers = range(1, 6) if language in MONOLINGUAL else ()
     return [("", f"data/task2/raw/train.{i}.{language}.gz", images) for i in numbers]
+
+
+def _is_there(corpus: Corpus, name: str) -> bool:
+    if corpus.path == NO_PATH:
+        return name in CHECKSUMS
+    return bool(plain_or_gzip(Path(corpus.path) / name.removesuffix(".gz")))
 
 
 def _locate(corpus: Corpus, name: str) -> Path:

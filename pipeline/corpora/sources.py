@@ -1,6 +1,5 @@
 """Captions in the source language alone, for the teachers to translate."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from ..config.schema import Params
@@ -23,13 +22,13 @@ def check_sources(params: Params) -> None:
         )
 
 
-def read_sources(params: Params, splits: Mapping[str, Split]) -> Split:
+def read_sources(params: Params) -> Split:
     """The corpus's own, then those of `teacher.captions`. As in any monolingual split, they are targets."""
     parts = []
     if params.distils and _has_own(params):
         parts.append(reader_of(params.corpus).source_captions(params))
     if params.distils and params.teacher.captions != NO_PATH:
-        parts.append(read_mono(Path(params.teacher.captions), splits))
+        parts.append(read_mono(Path(params.teacher.captions), params.corpus.source, params.corpus))
     return joined(*parts)
 
 

@@ -1,5 +1,6 @@
 """One split of a corpus, and the files that hold it between stages."""
 
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,11 @@ from typing import Self
 from ..support.files import read_lines, write_lines
 
 TRAINING_SPLITS = ("train", "val", "mono")
+ALIASES = {
+    **dict.fromkeys(("training", "restval"), "train"),  # Karpathy trains on COCO's restval
+    **dict.fromkeys(("valid", "validation", "dev", "development"), "val"),
+    "testing": "test",
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,11 @@ class Split:
     @classmethod
     def read(cls, folder: Path, name: str, languages: tuple[str, str]) -> Self:
         return cls(*(read_lines(folder / f"{name}.{suffix}") for suffix in (*languages, "images")))
+
+
+def split_name(written: str) -> str:
+    name = unicodedata.normalize("NFKC", written).strip().lower().removesuffix(".")
+    return ALIASES.get(name, name)
 
 
 def part_of(split: str) -> str:

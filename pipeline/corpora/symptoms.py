@@ -1,51 +1,106 @@
-"""Signs that parallel text is not what it should be: shifted, swapped, or split into subwords."""
+"""Stops the run at text that is not what it should be. docs/own-data.md gives each test."""
 
+import re
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 import regex
 
+from ..config.corpus import Corpus
+from ..support.errors import InputError
+from ..text.characters import UNSPACED
+from .held_out import worded_pairs
 from .split import Split
 
+T = TypeVar("T")
+
+THROUGHOUT = 0.25  # the share of a text from which a fault is the rule
+FEWEST = 3  # lines that make a rule
 SHIFTS = (1, -1, 2, -2, 3, -3)
 SHORTEST_SHIFTED = 20  # lines
-PROBED = 2000  # lines, for their language
+PROBED = 2000  # lines
+PASSAGE = 10  # lines whose language is judged together, since one caption says too little
+SHORTEST_PASSAGE = 120  # bytes
+FOREIGN = 0.4  # nats a byte by which another language must lead; English and German are 1.2 apart
 SUBWORD_MARK = regex.compile(r"\w@@ \w|(?:^| )\u2581\w")
-
-# What many captions in a language hold: its script, or some small words.
-SCRIPTS = {
-    "Arabic": "ar fa ps ur", "Bengali": "as bn", "Cyrillic": "be bg kk mk ru uk",
-    "Devanagari": "hi mr ne", "Greek": "el", "Han": "zh", "Hangul": "ko", "Hebrew": "he",
-    "Hiragana": "ja", "Malayalam": "ml", "Oriya": "or", "Tamil": "ta", "Telugu": "te", "Thai": "th",
-}  # fmt: skip
-WORDS = {
-    "cs": "v|ve|se|s|ze|který|která",
-    "de": "eine?[mnr]?|und|mit|auf|das",
-    "en": "the|and|with|of|are|^an?",
-    "es": "una|el|los|las|y|con",
-    "fr": "une|le|les|et|avec|dans|sur",
-    "it": "una|il|di|con|che|sulla",
-    "nl": "een|het|met|op|van",
-    "pl": "w|z|się|przy|oraz",
-    "pt": "uma?|com|em|ao|dos",
-    "tr": "bir|ve|ile|iki",
-}
-SIGNS = {code: rf"\b(?:{words})\b" for code, words in WORDS.items()} | {
-    code: rf"\p{{{script}}}" for script, codes in SCRIPTS.items() for code in codes.split()
-}
+MARKED_THROUGHOUT = 0.1  # of the distinct lines; 10,000 merges mark over a third of Multi30k's
 
 
-def share(pattern: str, lines: Sequence[str]) -> float:
-    """Of lines from all over the text, those that hold the pattern."""
-    search, probed = regex.compile(pattern, regex.I).search, lines[:: len(lines) // PROBED + 1]
-    return sum(bool(search(line)) for line in probed) / max(len(probed), 1)
+def require_sound(name: str, split: Split, corpus: Corpus) -> None:
+    source, target = (f"{name}.{language}" for language in corpus.languages)
+    copies = [i for i, (a, b) in enumerate(worded_pairs(split), 1) if a and a == b]
+    if _is_rule(copies, len(split)):
+        corpus.stop_at(
+            "copies",
+            f"{target} is not translated: {len(copies)} of {len(split)} lines are copies of "
+            f"{source}'s, first {_quoted(split.target, copies[0])}",
+        )
+    hint = f"; are {source} and {target} swapped?" if name != "mono" else ""
+    require_text(source, split.source, corpus.source, corpus, hint)
+    require_text(target, split.target, corpus.target, corpus, hint)
+    if shifted := first_shifted(split):
+        line, shift = shifted
+        corpus.stop_at(
+            "shifted",
+            f"{source} and {target} look shifted from about {_quoted(split.source, line)}: by "
+            f"their lengths, the translations are {abs(shift)} line{'s' * (abs(shift) > 1)} "
+            f"{'lower' if shift > 0 else 'higher'}",
+        )
 
 
-def looks_swapped(split: Split, languages: tuple[str, str]) -> bool:
-    """Whether each side has more signs of the other's language. One known language is enough."""
-    source, target = (SIGNS.get(regex.split("[-_]", code)[0].lower(), "(?!)") for code in languages)
-    straight = share(source, split.source) + share(target, split.target)
-    return share(source, split.target) + share(target, split.source) > straight + 0.25
+def require_text(
+    name: object, lines: Sequence[str], language: str, corpus: Corpus, hint: str = ""
+) -> None:
+    """Text in that language, as people write it, which the tokeniser suits."""
+    if garbled := first_garbled(lines):
+        corpus.stop_at(
+            "encoding",
+            f"{name} was read in the wrong encoding before it was saved, as in "
+            f"{_quoted(lines, garbled)}. Export it again as UTF-8",
+        )
+    if foreign := first_foreign(lines, language):
+        line, found = foreign
+        corpus.stop_at(
+            "language",
+            f"{name} seems to be in the language {found}, not {language}, from about "
+            f"{_quoted(lines, line)}{hint * (found in corpus.languages)}",
+        )
+    marked = with_subword_marks(lines)
+    if len({lines[i - 1] for i in marked}) > max(1, MARKED_THROUGHOUT * len(set(lines))):
+        raise InputError(
+            f"{name} has subword marks (@@ or \u2581) in {len(marked)} of {len(lines)} lines, first "
+            f"in line {marked[0]}: it has been through BPE already; give the raw text"
+        )
+    if corpus.tokenizer == "moses" and _share(rf"{UNSPACED}|\p{{M}}", lines) > 0.5:
+        raise InputError(
+            f"the Moses tokeniser does not suit the script of {name}; "
+            "set corpus.tokenizer to sentencepiece"
+        )
+
+
+def first_garbled(lines: Sequence[str]) -> int | None:
+    """Only lines with more than ASCII can show it, and they may be few."""
+    from ftfy.badness import is_bad
+
+    telling = _probed([i for i, line in enumerate(lines) if not line.isascii()])
+    bad = [i + 1 for i in telling if is_bad(lines[i]) or "\ufffd" in lines[i]]
+    return bad[0] if _is_rule(bad, max(len(telling), min(len(lines), PROBED) // 10)) else None
+
+
+def first_foreign(lines: Sequence[str], language: str) -> tuple[int, str] | None:
+    """The first line of the first passage in another language, and that language."""
+    import py3langid
+
+    stated, judged, foreign = re.split("[-_]", language)[0].lower(), 0, []
+    for start in _probed(range(0, len(lines), PASSAGE), PROBED // PASSAGE):
+        passage = " ".join(dict.fromkeys(lines[start : start + PASSAGE]))[:2000].lower()
+        if (size := len(passage.encode())) >= SHORTEST_PASSAGE:
+            scores = dict(py3langid.rank(passage))
+            best, judged = next(iter(scores)), judged + 1
+            if scores[best] - scores.get(stated, np.inf) > FOREIGN * size:
+                foreign.append((start + 1, best))
+    return foreign[0] if len(foreign) > THROUGHOUT * judged else None
 
 
 def first_shifted(split: Split) -> tuple[int, int] | None:
@@ -88,3 +143,21 @@ def with_subword_marks(lines: Sequence[str]) -> list[int]:
         for number, line in enumerate(lines, 1)
         if ("@@" in line or "\u2581" in line) and SUBWORD_MARK.search(line)
     ]
+
+
+def _probed(items: Sequence[T], most: int = PROBED) -> Sequence[T]:
+    """From all over the text."""
+    return items[:: len(items) // most + 1]
+
+
+def _share(pattern: str, lines: Sequence[str]) -> float:
+    search, probed = regex.compile(pattern).search, _probed(lines)
+    return sum(bool(search(line)) for line in probed) / max(len(probed), 1)
+
+
+def _is_rule(found: Sequence[int], among: int) -> bool:
+    return len(found) >= FEWEST and len(found) > THROUGHOUT * among
+
+
+def _quoted(lines: Sequence[str], number: int) -> str:
+    return f"line {number} ({lines[number - 1][:60]!r})"

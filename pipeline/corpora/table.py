@@ -2,27 +2,30 @@
 
 import hashlib
 import re
-import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
+from scipy.cluster.hierarchy import DisjointSet
+
+from ..config.corpus import Corpus
 from ..config.schema import Params
 from ..config.types import NO_PATH
 from ..support.errors import InputError
 from ..text.limits import is_short, too_long
-from .columns import Columns
+from .columns import Columns, NoPairs
+from .held_out import wording
 from .mono import REMEDY, needs_own_mono
-from .split import Split
-from .tables import FORMATS, Pair, format_of, read_table
+from .split import Split, split_name
+from .tables import FORMATS, Pair, format_of, named_images, read_table
 
-ALIASES = {
-    **dict.fromkeys(("training", "restval"), "train"),
-    **dict.fromkeys(("valid", "validation", "dev", "development"), "val"),
-    "testing": "test",
-}
 SHARD = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?$")
+ABOUT = re.compile(r"readme|licen[cs]e|changelog|citation|dataset_(infos?|dict)$|state$")
 TRAIN = re.compile(r"(?<![a-z])train(ing)?(?![a-z])")
 HELD_OUT, MOST_HELD_OUT = 0.1, 1000  # the share of the pairs in a drawn split, and their number
+LARGEST_GROUP = 50  # pairs that a drawn split takes at once, however small it is
 
 
 def check(params: Params) -> None:
@@ -42,16 +45,20 @@ def check(params: Params) -> None:
 
 def read(params: Params, photos: Path) -> dict[str, Split]:
     corpus, path, columns = params.corpus, Path(params.corpus.path), Columns(params.corpus)
-    tests = {name: _canonical(name) for name in corpus.tests}
+    tests = {name: split_name(name) for name in corpus.tests}
     files = _tables_in(path) if path.is_dir() else {"": [path]}
     parts: defaultdict[str, list[Pair]] = defaultdict(list)
-    wanted = ("", "train", "val", "test", *tests.values())
-    if others := [name for name in files if name not in wanted]:
-        print(f"not read, since corpus.tests does not list them: {', '.join(others[:9])}")
-    for name in filter(wanted.__contains__, files):
-        for table in files[name]:
-            for pair in read_table(table, columns, photos):
-                parts[name or _split_of(pair)].append(pair)
+    for name, tables in files.items():
+        for table in tables:
+            try:
+                pairs = read_table(table, columns, photos, path if path.is_dir() else path.parent)
+            except NoPairs as error:
+                if name in ("", "train", "val", "test", *tests.values()):
+                    raise
+                print(f"not read as a table of pairs: {error}")
+                continue
+            for pair in pairs:  # a row trains only if neither its file nor its cell holds it out
+                parts[_split_of(pair) if name in ("", "train") else name].append(pair)
     if "train" not in parts:
         found = f"; its splits are {', '.join(list(parts)[:9])}" if parts else ""
         raise InputError(
@@ -78,15 +85,17 @@ def read(params: Params, photos: Path) -> dict[str, Split]:
     }
 
 
-def _canonical(name: str) -> str:
-    name = unicodedata.normalize("NFKC", name).lower().removesuffix(".")
-    return ALIASES.get(name, name)
+def image_names(corpus: Corpus) -> Iterator[str]:
+    path = Path(corpus.path)
+    for table in chain(*_tables_in(path).values()) if path.is_dir() else [path]:
+        with suppress(NoPairs):
+            yield from named_images(table, Columns(corpus))
 
 
 def _split_of(pair: Pair) -> str:
     if pair.split == "":
         raise InputError(f"{pair.place}: the split is empty; write train, val or a test's name")
-    return _canonical(pair.split or "train")
+    return split_name(pair.split or "train")
 
 
 def _fits(pair: Pair) -> bool:
@@ -100,7 +109,9 @@ def _tables_in(folder: Path) -> dict[str, list[Path]]:
         hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
         if format_of(path) in FORMATS and path.is_file() and not hidden:
             stem = SHARD.sub("", Path(path.name.removesuffix(".gz")).stem.lower())
-            stems[path] = path.parent.name.lower() if stem.isdecimal() else stem
+            by_folder = stem.isdecimal() or stem == "metadata"  # as Hugging Face lays them out
+            if not ABOUT.match(stem):
+                stems[path] = path.parent.name.lower() if by_folder else stem
     if len(stems) == 1:
         return {"": list(stems)}
     train = TRAIN.search(min(filter(TRAIN.search, stems.values()), key=len, default=""))
@@ -111,7 +122,7 @@ def _tables_in(folder: Path) -> dict[str, list[Path]]:
     before, after = train.string[: train.start()], train.string[train.end() :]
     tables = defaultdict(list)
     for path, stem in stems.items():
-        tables[_canonical(stem.removeprefix(before).removesuffix(after))].append(path)
+        tables[split_name(stem.removeprefix(before).removesuffix(after))].append(path)
     for name in ("train", "val", "test"):
         kinds = {(path.parent, path.suffix): path for path in tables.get(name, [])}
         if len(kinds) > 1:
@@ -121,14 +132,11 @@ def _tables_in(folder: Path) -> dict[str, list[Path]]:
 
 
 def _draw(pairs: list[Pair], names: list[str], seed: int, table: Path) -> dict[str, list[Pair]]:
-    """Holds out whole images, or without one, all the pairs that have one source.
+    """Holds out whole groups: pairs that share an image or a source stay together.
 
     Their order is that of a hash, so a few new rows leave most pairs in the split that they were in.
     """
-    groups = defaultdict(list)
-    for row, pair in enumerate(pairs):
-        if pair.source and pair.target and _fits(pair):  # train drops and counts the others
-            groups[pair.image or pair.source].append(row)
+    groups = _groups(pairs)
     if len(groups) <= len(names):
         raise InputError(f"{table} has too few pairs or images to draw {' and '.join(names)} from")
     order = sorted(groups, key=lambda key: hashlib.sha256(f"{seed} {key}".encode()).digest())
@@ -136,9 +144,31 @@ def _draw(pairs: list[Pair], names: list[str], seed: int, table: Path) -> dict[s
     for i, name in enumerate(names):
         goal = len(drawn) + size
         while len(drawn) < goal and len(order) > len(names) - i:
-            drawn |= dict.fromkeys(groups[order.pop()], name)
+            group = groups[order.pop()]
+            if len(group) <= max(2 * size, LARGEST_GROUP):
+                drawn |= dict.fromkeys(group, name)
+        if name not in drawn.values():
+            raise InputError(
+                f"{table}: shared images and sources tie its pairs together, so {name} cannot be "
+                "drawn; give the table a split column"
+            )
     print(f"drew {' and '.join(names)} with corpus.seed {seed}")
     return {
         name: [pair for row, pair in enumerate(pairs) if drawn.get(row, "train") == name]
         for name in ("train", *names)
+    }
+
+
+def _groups(pairs: list[Pair]) -> dict[str, list[int]]:
+    """The rows of each group, under the least of its names. Train drops and counts unfit rows."""
+    usable = [row for row, p in enumerate(pairs) if p.source and p.target and _fits(p)]
+    linked = DisjointSet(usable)
+    first: dict[tuple[str, str], int] = {}
+    for row in usable:
+        for key in (("image", pairs[row].image), ("source", wording(pairs[row].source))):
+            if key[1]:
+                linked.merge(row, first.setdefault(key, row))
+    return {
+        min(pairs[row].image or pairs[row].source for row in rows): list(rows)
+        for rows in linked.subsets()
     }

@@ -1,6 +1,5 @@
 """Reads one table, in any of its formats, as pairs."""
 
-import gzip
 import hashlib
 import io
 import json
@@ -12,10 +11,10 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from ..support.errors import InputError
-from ..support.files import read_text, write_bytes
+from ..support.files import blocks, read_text, require_expansion, require_shallow, write_bytes
 from ..text.characters import visible
 from .aligned import image_name
-from .columns import SIDES, Columns
+from .columns import SIDES, Columns, NoPairs
 from .delimited import read_delimited
 
 DELIMITED, JSON, PARQUET = (
@@ -25,7 +24,9 @@ DELIMITED, JSON, PARQUET = (
 )
 FORMATS = (*DELIMITED, *JSON, *PARQUET)
 
-Rows = Iterable[tuple[str, Sequence[Any]]]  # where each is, and its cells
+FEW = 3  # cells, which may all be numbers by chance
+
+Rows = Iterable[tuple[str, Sequence[Any]]]  # where each is, and its cells; ... for a missing one
 
 
 class Pair(NamedTuple):
@@ -40,26 +41,59 @@ def format_of(path: Path) -> str:
     return Path(path.name.removesuffix(".gz")).suffix.lower()
 
 
-def read_table(path: Path, columns: Columns, photos: Path) -> list[Pair]:
-    """Embedded images are written to `photos`."""
+def read_table(path: Path, columns: Columns, photos: Path, root: Path) -> list[Pair]:
+    """Embedded images are written to `photos`. Those of a Hugging Face folder are named from `root`."""
     header, rows = _open(path, columns)
     rows = iter(rows)
     if not (first := next(rows, None)):
-        raise InputError(f"{path} has no rows")
+        raise NoPairs(f"{path} has no rows")
     positions, pairs = columns.locate(header, first[1], path), []
+    _tell_columns(path, header, positions)
+    beside = path.parent.relative_to(root) if path.name.startswith("metadata.") else Path()
     for place, cells in chain([first], rows):
-        if len(cells) <= max(positions[side] for side in SIDES):
-            raise InputError(f"{place}: too few cells for a pair; complete the row or remove it")
-        values = {role: cells[i] if i < len(cells) else None for role, i in positions.items()}
+        values = {role: cells[i] if i < len(cells) else ... for role, i in positions.items()}
+        if lacking := [side for side in SIDES if values[side] is ...]:
+            name = (
+                header[positions[lacking[0]]] if header else f"column {positions[lacking[0]] + 1}"
+            )
+            raise InputError(f"{place}: no {name}; complete the row or remove it")
+        values = {role: None if value is ... else value for role, value in values.items()}
         source, target = (_text(values[side], place) for side in SIDES)
         image = _image(values.get("image"), place, photos)
+        image = (beside / image).as_posix() if image and beside.parts else image
         split = _text(values["split"], place) if "split" in values else None
         if source or target:
             pairs.append(Pair(source, target, image, split, place))
     for side in SIDES:
-        if not any(getattr(pair, side) for pair in pairs):
-            raise InputError(f"{path}: column {positions[side] + 1}, the {side}, is empty")
+        texts = {getattr(pair, side) for pair in pairs} - {""}
+        if not texts or (len(texts) > FEW and all(map(str.isdecimal, texts))):
+            raise InputError(
+                f"{path}: column {positions[side] + 1}, the {side}, "
+                + (f"holds only numbers; set corpus.columns.{side}" if texts else "is empty")
+            )
     return pairs
+
+
+def named_images(path: Path, columns: Columns) -> Iterator[str]:
+    """Without reading on in a table that holds the images themselves."""
+    header, rows = _open(path, columns)
+    at = None
+    for _, cells in rows:
+        at = columns.locate(header, cells, path).get("image") if at is None else at
+        value = cells[at] if at is not None and at < len(cells) else None
+        value = value.get("bytes") or value.get("path") if isinstance(value, dict) else value
+        if at is None or isinstance(value, bytes):
+            return
+        if isinstance(value, str):
+            yield image_name(value)
+
+
+def _tell_columns(path: Path, header: list[str], positions: dict[str, int]) -> None:
+    used = (f"{role} {header[i] if header else i + 1}" for role, i in positions.items())
+    unused = [name for i, name in enumerate(header) if name and i not in positions.values()]
+    print(
+        f"{path}: {', '.join(used)}" + (f"; not used: {', '.join(unused[:30])}" if unused else "")
+    )
 
 
 def _open(path: Path, columns: Columns) -> tuple[list[str], Rows]:
@@ -77,8 +111,11 @@ def _parquet(path: Path) -> tuple[list[str], Rows]:
 
     def records() -> Iterator[dict[str, Any]]:
         try:
-            with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            packed = path.suffix == ".gz"
+            with io.BytesIO(b"".join(blocks(path))) if packed else path.open("rb") as file:
                 table = pyarrow.parquet.ParquetFile(file)
+                groups = map(table.metadata.row_group, range(table.num_row_groups))
+                require_expansion(sum(g.total_byte_size for g in groups), path.stat().st_size, path)
                 yield {field.name: _blank(field.type) for field in table.schema_arrow}
                 for batch in table.iter_batches(256):
                     yield from batch.to_pylist()
@@ -102,10 +139,11 @@ def _blank(kind: Any) -> dict[str, Any] | None:
 
 def _json(path: Path) -> tuple[list[str], Rows]:
     """An object on each line, or one array of objects. Numbers stay as they are spelt."""
-    text = read_text(path)
+    text = read_text(path, is_json=True)
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
 
     def parse(part: str, line: int = 1) -> Any:
+        require_shallow(part, f"{path}, line {line}")
         try:
             return decoder.decode(part)
         except json.JSONDecodeError as error:
@@ -124,7 +162,9 @@ def _json(path: Path) -> tuple[list[str], Rows]:
             raise InputError(f"{place}: not a JSON object")
         records[place] = _flat(record)
     header = list(dict.fromkeys(chain.from_iterable(records.values())))
-    return header, ((place, [row.get(name) for name in header]) for place, row in records.items())
+    return header, (
+        (place, [row.get(name, ...) for name in header]) for place, row in records.items()
+    )
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:

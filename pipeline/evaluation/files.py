@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..support.errors import InputError, suggestion
-from ..support.files import read_text, require_aligned, split_lines
+from ..support.files import read_text, require_aligned, require_untagged, split_lines
 from ..text.characters import visible
 from ..text.limits import require_short
 from ..text.tokenize import languages
@@ -56,6 +56,7 @@ class ScoredFiles:
         """A file's columns. A tab inside a few of the lines is only a space."""
         text = read_text(path)
         columns, rows = [split_lines(text, path)], text.removesuffix("\n").split("\n")
+        require_untagged(columns[0], path)
         tabs = {n: row.count("\t") for n, row in enumerate(rows, 1) if row.strip()}
         if 2 * sum("\t" in row.strip() for row in rows) > len(tabs):
             most = max(tabs.values())
@@ -105,6 +106,10 @@ class ScoredFiles:
         if {"bleu", "sacrebleu"} & scores.keys():
             self.notes += short_lines_note(self._split(references[0]))
         texts = [*references, *outputs]
+        result["forms"] = {
+            str(path): "tokenised" if is_tokenised(lines) else "raw"
+            for path, lines in (*self.outputs, *self.references)
+        }
         return result | {"signatures": {m.name: m.signature(texts) for m in measures}}
 
     def _split(self, text: Text) -> list[str]:
@@ -129,15 +134,8 @@ class ScoredFiles:
         if tokenize and self.language.tokeniser == "13a":
             self.notes.append(f"Moses has no rules for {self.language.code}, so 13a's were used")
         tokenised = [str(path) for path, lines in files.items() if is_tokenised(lines)]
-        if asked - set(ON_PLAIN_TEXT):
-            if tokenize and tokenised:
-                self.notes.append(f"already tokenised, so not split again: {', '.join(tokenised)}")
-            elif not tokenize and any(s != s.lower() for lines in files.values() for s in lines):
-                self.notes.append(
-                    "the text has capitals; for scores like the graph's, add --tokenize"
-                )
-            elif not tokenize and 0 < len(tokenised) < len(files):
-                self.notes.append(f"only {', '.join(tokenised)} looks tokenised; add --tokenize")
+        if asked - set(ON_PLAIN_TEXT) and not tokenize:
+            self.notes.append("the words are scored as they are, unlike the graph's")
         if asked & set(ON_PLAIN_TEXT) and (tokenised or any(map(is_lower_cased, files.values()))):
             self.notes.append(
                 "sacrebleu, chrf and ter are meant for cased, detokenised text, and some of this is "

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from ..config.schema import Run
 from ..support.errors import InputError
-from ..support.files import read_json, staged, write_json
+from ..support.files import json_text, read_json, write_together
 from ..text.bpe import SENTENCEPIECE_FILE, Codes, Segmenter, words
 from ..text.vocabulary import Vocabulary
 from .system import System
@@ -45,7 +45,8 @@ class TrainedModel:
     def encode_targets(self, tokenised: Iterable[str]) -> list[list[int]]:
         return [self.vocabulary.encode_target(self.segmenters[1](line)) for line in tokenised]
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path | str) -> None:
+        """Files in the folder that are not a model's are left alone."""
         weights = {  # copies, since safetensors refuses weights that a system ties
             name: value.cpu().contiguous().clone()
             for name, value in self.system.state_dict().items()
@@ -67,10 +68,7 @@ class TrainedModel:
             "summary": self.summary,
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
         }
-        with staged(folder) as draft:
-            write_json(draft / "model.json", manifest)
-            for name, data in files.items():
-                (draft / name).write_bytes(data)
+        write_together(Path(folder), files | {"model.json": json_text(manifest).encode()})
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -136,8 +136,7 @@ def _image(
 
 
 def _is_control(system: System, split: SplitSummary) -> bool:
-    described = system.figures[0]["system"]["description"].startswith("A control")
-    return described or split.params.features.control != "none"
+    return system.figures[0]["system"]["control"] or split.params.features.control != "none"
 
 
 def _effect(system: System, split: SplitSummary, score: str, control: bool) -> Iterator[str]:

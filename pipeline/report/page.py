@@ -29,7 +29,7 @@ def render(
     coverage = {split: part.has_image(split) for part in inventories for split in part.lists}
     labels = {name: how["label"] for name, how in summary.declared_diagnostics(outputs).items()}
     curves = curve_figures(joined_curves(outputs), labels)
-    found = layout.corpus / "found.json"
+    found = read_json(path) if (path := layout.corpus / "found.json").exists() else {}
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -40,7 +40,8 @@ def render(
     return environment.get_template("page.html").render(
         params=params,
         findings=findings(splits, outputs.systems, coverage["train"]),
-        warnings=read_json(found)["warnings"] if found.exists() else [],
+        data_notes=found.get("notes", []),
+        warnings=found.get("warnings", []),
         splits=splits,
         looks={
             f"{system.name} on {name}": sentences

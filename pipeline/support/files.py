@@ -3,18 +3,28 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import unicodedata
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sized
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from .errors import InputError
 
+# docs/formats.md states these limits.
+LONGEST_LINE = 2**20  # bytes
+MOST_EXPANSION = 50  # text packs to a third or a tenth
+ALWAYS_UNPACKED = 8 * 2**20  # bytes
+DEEPEST = 50  # levels of JSON
 
-def decode(data: bytes, name: object) -> str:
+SEGMENT = re.compile(r"<seg[ >]", re.IGNORECASE)
+BRACKET_OR_STRING = re.compile(r'[\[\]{}]|"(?:[^"\\]++|\\.)*+"?')
+
+
+def decode(data: bytes | bytearray, name: object) -> str:
     """UTF-8 text in composed form, without a byte-order mark."""
     try:
         text = data.decode("utf-8-sig")
@@ -39,12 +49,44 @@ def read_lines(path: Path) -> list[str]:
     return split_lines(read_text(path), path)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, is_json: bool = False) -> str:
+    """JSON may be one long line, so there the limit holds from one quotation mark to the next."""
+    data, unbroken = bytearray(), 0
+    for block in blocks(path):
+        pieces = re.split(b'[\r\n"]' if is_json else b"[\r\n]", block)
+        if unbroken + len(pieces[0]) > LONGEST_LINE:
+            line = data.count(b"\n") + 1
+            raise InputError(f"{path}, line {line}: over the limit of 1 MiB for a line")
+        unbroken = len(pieces[-1]) + (unbroken if len(pieces) == 1 else 0)
+        data += block
+    return decode(data, path)
+
+
+def blocks(path: Path) -> Iterator[bytes]:
+    """A file's content, unpacked if its name ends in .gz."""
     try:
-        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        with path.open("rb") as stored:
+            file = gzip.GzipFile(fileobj=stored) if path.suffix == ".gz" else stored
+            while block := file.read(LONGEST_LINE):
+                if file is not stored:
+                    require_expansion(file.tell(), stored.tell(), path)
+                yield block
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from None
-    return decode(data, path)
+
+
+def require_expansion(unpacked: int, packed: int, path: Path) -> None:
+    if unpacked > max(ALWAYS_UNPACKED, MOST_EXPANSION * packed):
+        raise InputError(
+            f"{path} expands more than {MOST_EXPANSION} times, which is over the limit; "
+            "if it is sound, store it without compression"
+        )
+
+
+def require_untagged(lines: Iterable[str], name: object) -> None:
+    for number, line in enumerate(lines, 1):
+        if line.startswith("<") and SEGMENT.match(line):
+            raise InputError(f"{name}, line {number}: text in <seg> tags; give the bare sentences")
 
 
 def require_aligned(files: Mapping[Any, Sized]) -> None:
@@ -61,6 +103,7 @@ def read_together(paths: Iterable[Path], sparse: Collection[Path] = ()) -> dict[
     files = {path: read_lines(path) for path in paths}
     due = max((_filled(lines) for path, lines in files.items() if path not in sparse), default=0)
     for path, lines in files.items():
+        require_untagged(lines, path)
         del lines[max(_filled(lines), due if path in sparse else 0) :]
     require_aligned(files)
     return files
@@ -84,15 +127,35 @@ def write_bytes(path: Path, data: bytes) -> None:
         draft.write_bytes(data)
 
 
+def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
+    """None of the files is replaced until all are written."""
+    with ExitStack() as drafts:
+        for name, data in files.items():
+            drafts.enter_context(staged(folder / name)).write_bytes(data)
+
+
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     write_text(path, "".join(f"{line}\n" for line in lines))
 
 
 def write_json(path: Path, value: object) -> None:
-    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+    write_text(path, json_text(value))
+
+
+def json_text(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def require_shallow(text: str, name: object) -> None:
+    depth = 0
+    for token in BRACKET_OR_STRING.finditer(text):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if depth > DEEPEST:
+            raise InputError(f"{name}: JSON nested deeper than the limit of {DEEPEST} levels")
 
 
 def parse_json(text: str | bytes, name: object) -> Any:
+    require_shallow(text if isinstance(text, str) else text.decode("latin-1"), name)
     try:
         return json.loads(text)
     except ValueError as error:

@@ -99,6 +99,11 @@ def fit(
         merits,
     ).train()
     summary["notes"] = system.advise(summary["selected"], summary["history"])
+    if run.start == "stored" and summary["selected"]["update"] == 0:
+        summary["notes"] = [
+            *summary["notes"],
+            "no epoch beat finetune.start, so its weights are kept",
+        ]
     for note in summary["notes"] if first else ():
         print(f"note: {note}")
     return summary

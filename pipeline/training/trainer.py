@@ -85,6 +85,8 @@ class Trainer:
         """Leave the selected weights in the system, and return a summary of the run."""
         if self.checkpoint and (saved := read_sealed(self.checkpoint)):
             self._resume(saved)
+        elif self.run.start == "stored":  # training must beat the model that it continues
+            self._validate(0)
         state, phase = self.state, self.run.phase
         per_epoch = len(self._batches(1))
         updates = math.ceil(phase.epochs * per_epoch)
@@ -161,7 +163,7 @@ class Trainer:
         weights = {name: value.clone() for name, value in self.system.state_dict().items()}
         if self._selected() is row:
             state.best = weights
-        if isinstance(phase := self.run.phase, SelectingPhase) and phase.average > 1:
+        if isinstance(phase := self.run.phase, SelectingPhase) and phase.average > 1 and epoch:
             state.latest = [*state.latest, weights][-phase.average :]
         self.report(row)
 

@@ -19,6 +19,7 @@ SUFFIXES = {
     *(".avif", ".heic", ".heif", ".jp2", ".ppm", ".pgm"),
 }
 QUOTES = "\"'“”„‘’«»"  # noqa: RUF001
+COCO_2014 = re.compile(r"^coco_[a-z]+\d{4}_")  # in lower case; COCO's later names lack it
 
 EMPTY: tuple[str, list[str], list[str]] = "", [], []  # what os.walk leaves out for no folder
 
@@ -54,8 +55,7 @@ def find_photos(folder: Path, names: Iterable[str]) -> dict[str, Path]:
         for path in (folder / name, folder / plain):
             if _is_file(path):
                 return path
-        outside = Path(plain).is_absolute() or ".." in Path(plain).parts
-        if outside and os.path.isdir(path.parent):  # noqa: PTH112
+        if _leads_out(plain) and os.path.isdir(path.parent):  # noqa: PTH112
             return only_in(path.parent).find(path.name)
         return everywhere().find(plain)
 
@@ -63,6 +63,18 @@ def find_photos(folder: Path, names: Iterable[str]) -> dict[str, Path]:
     if len(found) > 1 and not any(found.values()):
         return _moved(folder, found, everywhere())
     return {name: path for name, path in found.items() if path}
+
+
+def outside_photos(folder: Path, names: Iterable[str]) -> Iterator[Path]:
+    """The files that `find_photos` may choose from beyond `folder`."""
+    paths = {folder / plain for plain in map(_plain, set(names)) if _leads_out(plain)}
+    yield from filter(_is_file, paths)
+    for parent in filter(os.path.isdir, {path.parent for path in paths}):
+        yield from _listing(parent)
+
+
+def _leads_out(name: str) -> bool:
+    return Path(name).is_absolute() or ".." in Path(name).parts
 
 
 def _moved(folder: Path, names: Iterable[str], index: "_Index") -> dict[str, Path]:
@@ -134,6 +146,7 @@ def _plain(name: str) -> str:
 
 def _key(parts: Parts) -> Parts:
     *folders, name = map(_folded, parts)
+    name = COCO_2014.sub("", name)
     stem, dot, suffix = name.rpartition(".")
     return (*folders, stem.strip() if dot + suffix in SUFFIXES else name)
 

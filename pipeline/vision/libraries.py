@@ -83,10 +83,8 @@ def load_timm(weights: str) -> Encoder:
 
 
 def load_siglip(weights: str) -> Encoder:
-    try:
-        import transformers
-    except ImportError:
-        raise InputError("siglip needs transformers: pip install 'vmmt[siglip]'") from None
+    import transformers
+
     weights = SIGLIP if weights == DEFAULT else weights
     transformers.logging.set_verbosity_error()  # it lists the text tower's weights as unused
     transformers.logging.disable_progress_bar()
