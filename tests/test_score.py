@@ -100,7 +100,7 @@ def test_tokenised_and_escaped_text_is_not_tokenised_again(score):
 
 
 def test_references_come_as_files_or_between_tabs(score):
-    second = spoilt(OURS, 0.3, 3)
+    second = [line.lower() for line in spoilt(OURS, 0.3, 3)]
     apart = score(OURS, TOKENS, second)
     rows = [f"{a}\t{b}" for a, b in zip(TOKENS, second, strict=True)]
     together = score(OURS, [*rows, ""])

@@ -17,7 +17,7 @@ from pipeline.vision import weights as weights_module
 from pipeline.vision.encoder import OwnAttention
 from pipeline.vision.extract import Extractor
 from pipeline.vision.libraries import timm_transform
-from pipeline.vision.networks import _published
+from pipeline.vision.networks import _published, load_encoder
 from pipeline.vision.photos import load_crop, view
 from pipeline.vision.transform import DEVIATION, MEAN, Transform
 
