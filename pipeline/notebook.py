@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from .config.presets import settings
-from .config.runs import finetune_run
+from .config.runs import finetune_run, translators_tokenizer
 from .config.schema import Params
 from .corpora.split import Split
 from .models.folder import TrainedModel
@@ -14,7 +14,6 @@ from .support.errors import InputError
 from .text.masks import load_mask
 from .text.prepare import tokenize_split, usable_pairs
 from .text.subwords import learn_subwords
-from .text.truecase import Truecaser
 from .training.job import train_translator
 from .training.text import Text
 from .vision.collect import collect
@@ -61,11 +60,10 @@ def _split(examples: Examples, name: str) -> Split:
 
 def _prepared(raw: Split, raw_val: Split, params: Params) -> Text:
     """What the stages `tokenize` and `bpe` do."""
-    corpus, kind = params.corpus, params.corpus.tokenizer
-    train = usable_pairs(raw, corpus.languages, corpus.max_length, False, kind)[0]
+    corpus, tokenizer = params.corpus, translators_tokenizer(params)
+    train = usable_pairs(raw, corpus.languages, corpus.max_length, False, tokenizer)[0]
     if not len(train):
         raise InputError("no pair is left: each has an empty side or is over corpus.max_length")
-    subwords = learn_subwords(train, params.bpe.merges, kind)
-    val = subwords.segment(tokenize_split(raw_val, corpus.languages, kind))
-    truecase = Truecaser.learn(raw.target).forms if kind == "moses" else {}
-    return Text(subwords.train, val, subwords.codes, truecase)
+    subwords = learn_subwords(train, corpus.languages, params.bpe.merges, tokenizer)
+    val = tokenize_split(raw_val, corpus.languages, tokenizer).map(*subwords.segmenters)
+    return Text(subwords.train, val, subwords.codes, tokenizer.cases(raw.target))

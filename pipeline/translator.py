@@ -28,7 +28,6 @@ from .support.progress import meter
 from .text.characters import visible
 from .text.limits import require_short
 from .text.swaps import Source
-from .text.tokenize import Tokenizer
 
 AnyPath: TypeAlias = str | PathLike[str]
 
@@ -41,7 +40,8 @@ class Translation(NamedTuple):
 class Translator:
     """Can be pickled, and shared between threads."""
 
-    def __init__(self, model: TrainedModel, device: torch.device, precision: str = "fp32") -> None:
+    def __init__(self, model: TrainedModel, device: torch.device, precision: str | None = None) -> None:
+        precision = precision or ("auto" if model.run.model.has_base else "fp32")
         if precision not in PRECISIONS:
             raise InputError(
                 f"unknown precision {precision!r}; {suggestion(precision, PRECISIONS)}"
@@ -50,20 +50,21 @@ class Translator:
         model.system.to(device)
         if device.type == "cpu":
             native.library()  # compiled now, and not by several threads at once
-        self._source, self._target = (
-            Tokenizer(language, model.run.tokenizer)
-            for language in (model.run.source, model.run.target)
-        )
+        self._source, self._target = map(model.tokenizer.normaliser, model.run.languages)
         self._pictures, self._stand_ins = Pictures(model, device), StandIns(model, device)
         self._translates = model.run.system not in DESCRIBERS
 
     @classmethod
     def load(
-        cls, path: AnyPath | Sequence[AnyPath], device: str = "auto", precision: str = "fp32"
+        cls,
+        path: AnyPath | Sequence[AnyPath],
+        device: str = "auto",
+        precision: str | None = None,
+        languages: tuple[str, str] = ("en", "de"),
     ) -> Self:
-        """A model's folder, or a list of them for an ensemble."""
+        """A model's folder, or a list of them for an ensemble; or a base's name, for `languages`."""
         folders = [path] if isinstance(path, str | PathLike) else path
-        return cls(load_models(list(map(Path, folders))), choose_device(device), precision)
+        return cls(load_models(list(map(Path, folders)), languages), choose_device(device), precision)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (replace(self.model), self.device, self.precision)  # without its caches

@@ -45,7 +45,7 @@ features:
   control: none                 # train with real images, or shuffle them, or use noise
 
 model:
-  backbone: transformer         # transformer or lstm
+  backbone: transformer         # transformer, lstm or pretrained
   width: 64                     # of embeddings and states
   encoder_layers: 2
   decoder_layers: 2
@@ -53,6 +53,12 @@ model:
   heads: 4                      # transformer only
   feedforward: 128              # transformer only
   cell: lstm                    # lstm backbone only: lstm or gru
+  # Of the keys above, the pretrained backbone reads dropout alone. These are its own:
+  base: google-t5/t5-base       # a T5, Marian, NLLB or mBART model: its Hugging Face name, or a folder
+  revision: main                # a branch, tag or commit of that name
+  checksum: ""                  # if given, weights with another SHA-256 are refused
+  rank: 8                       # of the adapters; 0 tunes every weight instead
+  strength: 1.0                 # scales the adapters outside training; less stays nearer the base
 
 latent:                         # vmmt_f, vmmt_c and model_g
   size: 16                      # of z

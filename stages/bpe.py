@@ -1,28 +1,25 @@
 """Learn joint BPE on the training pairs, and apply it to what training reads."""
 
 from pipeline.config.params import load_params
-from pipeline.corpora.split import Split
-from pipeline.support.files import write_bytes, write_text
-from pipeline.text.bpe import SENTENCEPIECE_FILE
+from pipeline.config.runs import translators_tokenizer
+from pipeline.support.files import write_bytes
 from pipeline.text.subwords import learn_subwords
 
 from . import paths, run_stage
+from .tokens import read_tokens
 
 
 def main() -> None:
     params = load_params()
-    languages, tokens = params.corpus.languages, paths.TOKENS / "training"
-    train = Split.read(tokens, "train", languages)
-    subwords = learn_subwords(train, params.bpe.merges, params.corpus.tokenizer)
-    codes, vocabulary = subwords.codes, subwords.vocabulary
-    if isinstance(codes, bytes):
-        write_bytes(paths.BPE / SENTENCEPIECE_FILE, codes)
-    else:
-        (paths.BPE / SENTENCEPIECE_FILE).unlink(missing_ok=True)
-        write_text(paths.BPE / "codes", codes)
+    languages, tokenizer = params.corpus.languages, translators_tokenizer(params)
+    train = read_tokens("train", languages, tokenizer)
+    subwords = learn_subwords(train, languages, params.bpe.merges, tokenizer)
+    vocabulary = subwords.vocabulary
+    write_bytes(paths.BPE / tokenizer.codes_file, subwords.codes)
     subwords.train.write(paths.BPE, "train", languages)
     for name in ("val", "mono"):
-        subwords.segment(Split.read(tokens, name, languages)).write(paths.BPE, name, languages)
+        pieces = read_tokens(name, languages, tokenizer).map(*subwords.segmenters)
+        pieces.write(paths.BPE, name, languages)
     print(f"{len(vocabulary.tokens)} tokens, {vocabulary.outputs} of them outputs")
 
 

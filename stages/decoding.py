@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pipeline.config.params import load_params
-from pipeline.corpora.split import Split, part_of
+from pipeline.corpora.split import part_of
 from pipeline.decoding.splits import SplitDecoder
 from pipeline.models.ensemble import load_models
 from pipeline.models.folder import TrainedModel
@@ -13,6 +13,7 @@ from pipeline.vision.store import FeatureFile
 
 from . import paths
 from .planned import read_mask
+from .tokens import read_tokens
 
 
 def translate_splits(models: list[Path], output: Path) -> None:
@@ -24,7 +25,7 @@ def translate_splits(models: list[Path], output: Path) -> None:
         decoder.writer = TrainedModel.load(paths.SOURCE_MODELS / str(model.run.seed) / "mlm")
     splits = {
         name: (
-            Split.read(paths.TOKENS / part_of(name), name, params.corpus.languages),
+            read_tokens(name, params.corpus.languages, model.tokenizer),
             FeatureFile.load(paths.FEATURES / f"{part_of(name)}.h5")
             if decoder.sees_images
             else None,

@@ -1,12 +1,14 @@
 """Have the teachers translate the source language's captions together. A pair keeps its image."""
 
 from pipeline.config.params import load_params
+from pipeline.config.runs import translators_tokenizer
 from pipeline.corpora.split import Split
 from pipeline.support.errors import InputError
 from pipeline.text.prepare import usable_pairs
 
 from . import paths, run_stage, skip
 from .planned import resume
+from .tokens import read_tokens
 
 
 def main() -> None:
@@ -17,12 +19,13 @@ def main() -> None:
     from pipeline.models.ensemble import load_models
 
     corpus, turned = params.corpus, (params.corpus.target, params.corpus.source)
+    tokenizer = translators_tokenizer(params)
     raw = Split.read(paths.SOURCES, "mono", turned)
-    captions, _ = usable_pairs(raw, turned, corpus.max_length, True, corpus.tokenizer)
+    captions, _ = usable_pairs(raw, turned, corpus.max_length, True, tokenizer)
     known = {
         line
         for name in ("train", "val")
-        for line in Split.read(paths.TOKENS / "training", name, corpus.languages).source
+        for line in read_tokens(name, corpus.languages, tokenizer).source
     }
     captions = captions.keep(i for i, line in enumerate(captions.target) if line not in known)
     if not len(captions):

@@ -16,7 +16,7 @@ from pipeline.models.folder import TrainedModel
 from pipeline.ops import distributed
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json
-from pipeline.text.bpe import read_codes
+from pipeline.text.tokenizers import tokenizer_of
 from pipeline.training.curves import Curves
 from pipeline.training.job import train_translator
 from pipeline.training.text import Text
@@ -24,6 +24,7 @@ from pipeline.vision.store import FeatureFile
 
 from . import paths
 from .planned import read_mask, resume
+from .tokens import folder_of
 
 FEATURES = paths.FEATURES / "training.h5"
 SYNTHETIC = {"mixed": [paths.SYNTHETIC], "distilled": [paths.SYNTHETIC, paths.DISTILLED]}
@@ -40,8 +41,10 @@ def spread(run: Run) -> None:
 
 def read_text(run: Run, folder: Path) -> Text:
     train, val = (Split.read(folder, name, (run.source, run.target)) for name in ("train", "val"))
-    truecase = read_json(paths.TOKENS / "training" / "truecase.json")[run.target]
-    return Text(train, val, read_codes(folder) if folder == paths.BPE else "", truecase)
+    tokenizer = tokenizer_of(run)
+    truecase = read_json(folder_of("train", tokenizer) / "truecase.json")[run.target]
+    codes = (folder / tokenizer.codes_file).read_bytes() if folder == paths.BPE else b""
+    return Text(train, val, codes, truecase)
 
 
 def read_synthetic(run: Run, folder: Path, features: FeatureFile | None) -> Split:

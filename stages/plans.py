@@ -5,8 +5,8 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from pipeline.config.registry import ENSEMBLE, system_class, system_file
-from pipeline.config.runs import needing_images, plan, reads
+from pipeline.config.registry import ENSEMBLE, backbone_file, system_class, system_file
+from pipeline.config.runs import needing_images, network, plan, reads
 from pipeline.config.schema import EXECUTION, Params
 from pipeline.corpora.watching import unwatched_state
 from pipeline.support.fingerprint import digest
@@ -63,12 +63,17 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
     def keys(names: str) -> dict[str, Any]:
         return {key: _value(values, key) for key in names.split()}
 
+    def code(*systems: str) -> list[Path]:
+        return [*map(system_file, systems), backbone_file(model.backbone)]
+
+    model = network(params, corpus.languages)
     needs = {"images": bool(needing_images(params)), "mono": params.backtranslates}
     needs["sources"] = params.distils
     text = keys("sample") | {"corpus": corpus.model_dump(exclude={"mask"}), "needs": needs}
     yield "corpus", text, [ROOT / "pipeline" / "corpora" / f"{corpus.name}.py"]
-    yield "tokenize", keys(f"{LANGUAGES} corpus.tokenizer corpus.tests corpus.max_length"), []
-    yield "bpe", keys(f"{LANGUAGES} corpus.tokenizer bpe"), []
+    pieces = keys(f"{LANGUAGES} corpus.tokenizer") | {"base": model.has_base and model.checksum}
+    yield "tokenize", pieces | keys("corpus.tests corpus.max_length"), []
+    yield "bpe", pieces | keys("bpe"), []
     yield "mask", keys("corpus.mask"), []
     yield (
         "features",
@@ -78,21 +83,21 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
     yield "images", {"reads": dict(_images(params))}, []
     engine = keys("backtranslate.engine")
     synthetic = engine | keys(f"{LANGUAGES} backtranslate.beam") if params.backtranslates else None
-    yield "backtranslate", synthetic, [system_file("nmt")]
+    yield "backtranslate", synthetic, code("nmt")
     distilled = keys(f"{LANGUAGES} corpus.tokenizer corpus.max_length seeds teacher.beam")
-    yield "distil", distilled if params.distils else None, [system_file("nmt")]
+    yield "distil", distilled if params.distils else None, code("nmt")
     for name, run in plan(params).items():
         settings = run.model_dump(exclude={"training": EXECUTION}) if run else None
         if settings and name == "reverse":
             settings |= engine
-        yield name, settings, [system_file(run.system)] if run else []
+        yield name, settings, code(run.system) if run else []
     for system in params.systems:
-        yield f"translate/{system}", keys(DECODING), [system_file(system)]
+        yield f"translate/{system}", keys(DECODING), code(system)
     for variant in params.describe.variants:
         greedy = keys(f"decode.batch_size decode.precision corpus.tests {LANGUAGES}")
         yield f"translate/{variant}", greedy, [system_file(variant)]
     together = keys(f"ensemble seeds {DECODING}") if params.ensemble else None
-    yield ENSEMBLE, together, [*map(system_file, params.ensemble)]
+    yield ENSEMBLE, together, code(*params.ensemble)
     yield "evaluate", keys(SCORING), []
     yield (
         "report",

@@ -57,8 +57,15 @@ def translate(
     ] = True,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     precision: Annotated[
-        str, Option(help="fp32; or auto, bf16 or int16, which can flip a near tie.")
-    ] = "fp32",
+        str | None,
+        Option(
+            help="fp32; or auto, bf16 or int16, which can flip a near tie.",
+            show_default="auto for a model with a base, else fp32",
+        ),
+    ] = None,
+    languages: Annotated[
+        tuple[str, str], Option(help="Source and target, for a base that is used untrained.")
+    ] = ("en", "de"),
 ) -> None:
     """Translate raw sentences: one line out for each line in."""
     from .images import GivenImages
@@ -100,7 +107,7 @@ def translate(
         size = CHUNK_WITH_IMAGES if images else CHUNK
         chunks, total = read_checked(file, input or "standard input", partners, size)
         first = next(chunks)  # a bad one is refused before torch loads
-        translator = _load(model, device, precision, total or len(first.lines))
+        translator = _load(model, device, precision, languages, total or len(first.lines))
         if images is None and translator.model.system.needs_image_at_test:
             print("note: this model looks at images, and --images is not given", file=sys.stderr)
         watched = sys.stdout.isatty() or file.isatty()  # a bar would get between the lines
@@ -110,13 +117,13 @@ def translate(
                 sys.stdout.flush()
 
 
-def _load(folders: list[Path], device: str, precision: str, sentences: int) -> "Translator":
+def _load(folders: list[Path], device: str, precision: str | None, languages: tuple[str, str], sentences: int) -> "Translator":
     from ..ops import native
     from ..translator import Translator
 
-    if sentences < WORTH_COMPILING and precision == "fp32" and not native.recipe()[1].exists():
+    if sentences < WORTH_COMPILING and precision in (None, "fp32") and not native.recipe()[1].exists():
         os.environ["VMMT_KERNELS"] = "0"
-    return Translator.load(folders, device, precision)
+    return Translator.load(folders, device, precision, languages)
 
 
 COMMANDS = [translate, contrast]

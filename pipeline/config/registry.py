@@ -1,12 +1,14 @@
-"""The systems by name: each is one file in models/systems/. Listing them needs no torch."""
+"""Systems and backbones by name: each is one file in its folder. Listing them needs no torch."""
 
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..support.errors import InputError
 
 if TYPE_CHECKING:
+    from ..models.backbone import Backbone
     from ..models.system import System
 
 MODELS = Path(__file__).parents[1] / "models"
@@ -16,11 +18,14 @@ ENSEMBLE = "ensemble"  # its name in the results
 VARIANTS = ("mlm", "lm_lm", "mlm_mlm", "lm_mlm", "mlm_lm")
 DESCRIBERS = ("lm", *VARIANTS)
 
-SYSTEMS = tuple(
-    path.stem
-    for path in sorted(MODELS.glob("systems/[!_]*.py"))
-    if path.stem.isidentifier() and path.stem not in (ENSEMBLE, *DESCRIBERS)
-)
+
+def _names(folder: str) -> tuple[str, ...]:
+    stems = (path.stem for path in sorted(MODELS.glob(f"{folder}/[!_]*.py")))
+    return tuple(filter(str.isidentifier, stems))
+
+
+SYSTEMS = tuple(name for name in _names("systems") if name not in (ENSEMBLE, *DESCRIBERS))
+BACKBONES = _names("backbones")
 
 
 def system_file(name: str) -> Path:
@@ -28,18 +33,32 @@ def system_file(name: str) -> Path:
 
 
 def system_class(name: str) -> type["System"]:
-    """The subclass of `System` that the file defines; of several, the last."""
     from ..models.system import System
 
-    file = system_file(name).relative_to(MODELS.parent)
+    return _subclass(System, system_file(name))
+
+
+def backbone_file(name: str) -> Path:
+    return MODELS / f"backbones/{name}.py"
+
+
+def backbone_class(name: str) -> Callable[..., "Backbone"]:
+    from ..models.backbone import Backbone
+
+    return _subclass(Backbone, backbone_file(name))
+
+
+def _subclass(kind: type, path: Path) -> Any:
+    """The subclass that the file defines; of several, the last."""
+    file = path.relative_to(MODELS.parent)
     module = import_module(".." + ".".join(file.with_suffix("").parts), __package__)
     found = [
         value
         for value in vars(module).values()
         if isinstance(value, type)
-        and issubclass(value, System)
+        and issubclass(value, kind)
         and value.__module__ == module.__name__
     ]
     if not found:
-        raise InputError(f"pipeline/{file.as_posix()} defines no subclass of System")
+        raise InputError(f"pipeline/{file.as_posix()} defines no subclass of {kind.__name__}")
     return found[-1]

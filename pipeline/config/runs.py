@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeVar
 
 from ..support.errors import InputError
 from ..support.files import read_json
+from ..text.tokenizers import Tokenizer, tokenizer_for
 from .params import validated
 from .registry import DESCRIBERS, system_class
 from .schema import Images, Model, Params, Phase, Run, SelectingPhase
@@ -24,7 +25,8 @@ def plan(params: Params) -> dict[str, Run | None]:
         runs[f"teach/{seed}"] = teacher_run(params, seed) if params.distils else None
     for system in params.systems:
         for seed in params.seeds:
-            pretrain = pretrain_run(params, system, seed) if params.backtranslates else None
+            pretrains = params.backtranslates and system_class(system).learns
+            pretrain = pretrain_run(params, system, seed) if pretrains else None
             runs[f"pretrain/{system}-{seed}"] = pretrain
             runs[f"finetune/{system}-{seed}"] = finetune_run(params, system, seed)
     # Crosslingual description needs the source mlm, whichever model then reads its sentences.
@@ -65,9 +67,10 @@ def own_settings(params: Params, system: str) -> dict[str, Any]:
 def reverse_run(params: Params) -> Run:
     settings = _shared(params, "nmt", params.backtranslate.seed)
     settings["target"], settings["source"] = params.corpus.languages
+    network(params, (settings["source"], settings["target"]))
     return Run(
         **settings,
-        data="both_ways" if params.backtranslate.warm_start else "reversed",
+        data="both_ways" if params.warm_starts else "reversed",
         start="scratch",
         phase=params.reverse,
     )
@@ -96,11 +99,15 @@ def pretrain_run(params: Params, system: str, seed: int) -> Run:
 
 def finetune_run(params: Params, system: str, seed: int) -> Run:
     settings = _shared(params, system, seed)
+    if not system_class(system).learns:
+        if not settings["model"].has_base:
+            raise InputError(f"the system {system} needs model.backbone: pretrained")
+        idle = params.finetune.model_copy(update={"epochs": 0})
+        return Run(**settings, data="gold", start="scratch", phase=_plain(SelectingPhase, idle))
     if params.backtranslates and "latent" in settings:  # the KL was warmed up in pre-training
         settings["latent"] = params.latent.model_copy(update={"kl_warmup": 0})
     phase = params.finetune
     if params.continues:
-        settings["model"] = _stored_shape(params)
         phase = phase.model_copy(update={"lr": min(phase.lr, phase.start_lr)})
     return Run(
         **settings,
@@ -163,11 +170,24 @@ def describe_run(params: Params, system: str, seed: int, data: Literal["gold", "
 
 
 def _first_start(params: Params) -> Literal["reverse", "scratch"]:
-    return "reverse" if params.backtranslate.warm_start else "scratch"
+    return "reverse" if params.warm_starts else "scratch"
 
 
 def _plain(kind: type[P], phase: Phase) -> P:
     return kind(**phase.model_dump(include=set(kind.model_fields)))
+
+
+def network(params: Params, languages: tuple[str, str]) -> Model:
+    """The translators' network. A base is pinned, and refused if it lacks these languages."""
+    model = _stored_shape(params) if params.continues else params.model
+    if not model.has_base:
+        return model
+    from ..bases.files import pinned
+    from ..bases.tokenizer import frame_of
+
+    model = pinned(model)
+    frame_of(model, languages)
+    return model
 
 
 def _stored_shape(params: Params) -> Model:
@@ -201,7 +221,7 @@ def _shared(params: Params, system: str, seed: int) -> dict[str, Any]:
         "source": params.corpus.source,
         "target": params.corpus.target,
         "tokenizer": params.corpus.tokenizer,
-        "model": params.model,
+        "model": network(params, params.corpus.languages),
         "training": params.training,
         "optimizer": params.training.optimizer,
         "settings": own_settings(params, system),
@@ -211,3 +231,8 @@ def _shared(params: Params, system: str, seed: int) -> dict[str, Any]:
     if "latent" in reads(system):
         settings |= {"latent": params.latent, "kl_free_bits": params.kl_free_bits}
     return settings
+
+
+def translators_tokenizer(params: Params) -> Tokenizer:
+    corpus = params.corpus
+    return tokenizer_for(corpus.tokenizer, network(params, corpus.languages), corpus.languages)

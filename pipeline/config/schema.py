@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 from .corpus import Bpe, Corpus, Sample
 from .evaluate import Evaluate
 from .features import Features
-from .registry import ENSEMBLE, SYSTEMS, VARIANTS
+from .registry import BACKBONES, ENSEMBLE, SYSTEMS, VARIANTS
 from .types import (
     NO_PATH,
     Amount,
@@ -28,7 +28,7 @@ from .types import (
 
 
 class Model(Section):
-    backbone: Annotated[str, one_of("transformer", "lstm")]
+    backbone: Annotated[str, one_of(*BACKBONES)]
     width: Annotated[int, Field(ge=2, multiple_of=2)]
     encoder_layers: Size
     decoder_layers: Size
@@ -36,6 +36,15 @@ class Model(Section):
     heads: Size
     feedforward: Size
     cell: Cell
+    base: str = "google-t5/t5-base"
+    revision: str = "main"
+    checksum: str = ""
+    rank: Count = 8
+    strength: Amount = 1
+
+    @property
+    def has_base(self) -> bool:
+        return self.backbone == "pretrained"
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -184,6 +193,11 @@ class Params(Section):
         return bool(self.systems) and self.pretrain.epochs > 0 and not self.continues
 
     @property
+    def warm_starts(self) -> bool:
+        """A base needs no start from the reverse model."""
+        return self.backtranslate.warm_start and not self.model.has_base
+
+    @property
     def distils(self) -> bool:
         return self.backtranslates and self.teacher.epochs > 0
 
@@ -211,6 +225,8 @@ class Params(Section):
                 "reverse.epochs is 0; set pretrain.epochs to 0 to skip back-translation"
             )
         if self.backtranslates and self.backtranslate.engine == "fairseq":
+            if self.model.has_base:
+                raise ValueError("model.backbone: pretrained needs backtranslate.engine: native")
             if self.backtranslate.warm_start:
                 raise ValueError("backtranslate.warm_start needs backtranslate.engine: native")
             if self.reverse.average > 1:
@@ -251,6 +267,10 @@ class Run(Section):
     tag: bool = False
     tokenizer: str = "moses"
     photographed: bool = False  # only the synthetic pairs that have an image are used
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.source, self.target
 
     @model_validator(mode="before")
     @classmethod

@@ -6,7 +6,7 @@ from ..config.runs import needing_images
 from ..config.schema import Params
 from ..config.types import NO_PATH
 from ..support.errors import InputError
-from ..text.tokenize import languages
+from ..text.moses import languages
 from ..vision.finding import photo_files
 from ..vision.ready_made import ready_made_files
 from ..vision.store import WHERE_TO_GET

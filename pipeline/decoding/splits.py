@@ -1,6 +1,6 @@
 """Decodes whole validation and test sets with one model, or one ensemble."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,7 @@ from ..models.folder import TrainedModel
 from ..ops.precision import computing_in
 from ..support.errors import InputError
 from ..support.files import write_json, write_lines
-from ..text.bpe import join_pieces
 from ..text.mask import Mask
-from ..text.readable import readable
 from ..vision.store import FeatureFile
 from .about import about, looks
 from .search import perplexity, search
@@ -51,12 +49,14 @@ class SplitDecoder:
         self, name: str, whole: Split, features: FeatureFile | None, output: Path
     ) -> dict[str, Any]:
         """SPLIT.txt and SPLIT.CONDITION.txt. A description model leaves lines without an image empty."""
-        model, run = self.model, self.model.run
+        model = self.model
+        for_scoring = model.tokenizer.for_scoring(model.run.target)
         features = self._usable(name, features)
         image_rows = features.rows(whole.images)
         rows = np.flatnonzero(image_rows != NO_IMAGE) if self.describes else np.arange(len(whole))
         split, image_rows = whole.keep(rows), image_rows[rows]
-        pieces = [self.mask.pieces(line, model.segmenters[0]) for line in split.source]
+        mask = replace(self.mask, key=model.tokenizer.for_scoring(model.run.source))
+        pieces = [mask.pieces(line, model.segmenters[0]) for line in split.source]
         sources = list(map(model.vocabulary.encode, pieces))
 
         def with_images(sources: list[list[int]], rows: np.ndarray) -> Pairs:
@@ -73,14 +73,11 @@ class SplitDecoder:
         for suffix, inputs in conditions.items():
             found = dict(zip(rows.tolist(), self._translate(inputs, name + suffix), strict=True))
             lines = [found.get(row, "") for row in range(len(whole))]
-            write_lines(output / f"{name}{suffix}.txt", lines)
-            write_lines(
-                output / f"{name}{suffix}.detok.txt",
-                readable(lines, run.target, run.tokenizer, model.truecase),
-            )
+            write_lines(output / f"{name}{suffix}.txt", map(for_scoring, lines))
+            write_lines(output / f"{name}{suffix}.detok.txt", model.readable(lines))
         if self.mask.words:
-            write_lines(output / f"{name}.source.txt", map(self.mask, split.source))
-            self.looks += [{"split": name} | one for one in looks(model, split, pairs, self.mask)]
+            write_lines(output / f"{name}.source.txt", map(self.mask, map(mask.key, split.source)))
+            self.looks += [{"split": name} | one for one in looks(model, split, pairs, mask)]
         if name == "val" and len(pairs):
             with torch.inference_mode():
                 vectors = model.system.embed(pairs.batch(np.arange(min(len(pairs), EMBEDDED))))
@@ -119,6 +116,4 @@ class SplitDecoder:
                 settings.batch_size,
                 description=description,
             )
-        return [
-            join_pieces(model.vocabulary.decode(one[0].ids), model.run.tokenizer) for one in found
-        ]
+        return [model.text(one[0].ids) for one in found]

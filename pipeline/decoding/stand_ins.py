@@ -8,12 +8,9 @@ import torch
 
 from ..data.pairs import Pairs
 from ..models.folder import TrainedModel
-from ..text.bpe import join_pieces
 from ..text.carried import Finder, Item
-from ..text.readable import readable
 from ..text.swaps import Source, alone, set_apart
-from ..text.tokenize import Tokenizer
-from ..text.vocabulary import BYTES, EOS, SPACE, UNK
+from ..text.vocabulary import BYTES, EOS, UNK
 from .pictures import Pictures
 from .search import rescore
 
@@ -43,7 +40,7 @@ MOST = 6  # stand-ins in a sentence: each adds a beam to its search
 class StandIns:
     def __init__(self, model: TrainedModel, device: torch.device) -> None:
         self.model, run, vocabulary = model, model.run, model.vocabulary
-        self.tokenize = Tokenizer(run.source, run.tokenizer)
+        self.tokenize = model.tokenizer.normaliser(run.source)
         spelt = "".join(set(vocabulary.tokens[EOS + 1 :]) - set(BYTES))
         self.find = Finder(run.source, frozenset(spelt.lower()), self._count_pieces)
         outputs = vocabulary.tokens[: vocabulary.outputs]
@@ -68,15 +65,15 @@ class StandIns:
 
     def restore(self, source: Source, ids: Sequence[int]) -> str:
         """The readable translation that these ids stand for."""
-        model, run = self.model, self.model.run
+        model = self.model
         marks = {i: swap.mark for swap in source.swaps for i in self.ids[swap.stand_in]}
         pieces = [
             re.sub(r"\w+", marks[i], piece) if i in marks else piece
             for i, piece in zip(ids, model.vocabulary.decode(ids).split(), strict=False)
         ]
-        line = join_pieces(" ".join(pieces), run.tokenizer)
+        line = model.tokenizer.join(" ".join(pieces))
         line = set_apart(line) if marks else line
-        (text,) = readable([line], run.target, run.tokenizer, model.truecase)
+        (text,) = model.readable([line])
         return source.restored_in(text) if source.swaps or source.loose else text
 
     def _choose(self, line: str, items: list[Item], turn: int) -> dict[Item, str]:
@@ -109,17 +106,14 @@ class StandIns:
 
     def _spellings(self, word: str) -> list[int]:
         """The word's own id and, for a number, its id before a hyphen or after no space."""
-        vocabulary, moses = self.model.vocabulary, self.model.run.tokenizer == "moses"
-        forms = [word.lower() if moses else SPACE + word]
-        if word.isdigit():
-            forms.append(f"{word}@@" if moses else word)
+        vocabulary, forms = self.model.vocabulary, self.model.tokenizer.spellings(word)
         ids = [vocabulary.ids.get(form, vocabulary.outputs) for form in forms]
         ids = [i for i in ids if i < vocabulary.outputs]
-        return ids if self._encode(word)[-2] in ids else []
+        return ids if self._encode(word)[-1] in ids else []
 
     def _count_pieces(self, word: str) -> int:
         spellings = map(self._encode, {word, word.lower()})
-        return min(len(word) if UNK in ids else len(ids) - 1 for ids in spellings)
+        return min(len(word) if UNK in ids else len(ids) for ids in spellings)
 
     def _encode(self, text: str) -> list[int]:
-        return self.model.encode_sources([self.tokenize(text)])[0]
+        return self.model.vocabulary.lookup(self.model.segmenters[0](self.tokenize(text)))

@@ -9,7 +9,7 @@ from ..support.errors import InputError, suggestion
 from ..support.files import read_text, require_aligned, require_untagged, split_lines
 from ..text.characters import visible
 from ..text.limits import require_short
-from ..text.tokenize import languages
+from ..text.moses import languages
 from . import probes
 from .metrics import ON_PLAIN_TEXT, Scorer, main_score, short_lines_note
 from .overlap import OWN_TOKENISERS, WITHOUT_SPACES

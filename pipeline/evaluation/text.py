@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from ..text.moses import Normaliser, languages
 from ..text.readable import detokenize
-from ..text.tokenize import Tokenizer, languages
 from ..text.truecase import Truecaser
 from .overlap import bleu, tokeniser_of
 
@@ -36,8 +36,8 @@ class Language:
         self.tokeniser = f"moses-{code}" if self.moses else self.other.signature()
 
     @cached_property
-    def tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.code)
+    def tokenizer(self) -> Normaliser:
+        return Normaliser(self.code)
 
     def from_plain(self, lines: list[str]) -> Text:
         tokens = map(self.tokenizer, lines) if self.moses else map(self._split, lines)

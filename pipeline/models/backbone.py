@@ -45,6 +45,8 @@ class Decoding(Protocol):
 
 
 class Backbone(nn.Module, ABC):
+    """One in backbones/ is built from `Model`, the vocabulary, and the size of z or 0."""
+
     @abstractmethod
     def encode(self, source: Sentences) -> Context: ...
 
@@ -67,6 +69,10 @@ class Backbone(nn.Module, ABC):
     @abstractmethod
     def output_layer(self) -> tuple[Tensor, Tensor | None]:
         """Weight [outputs, D] and bias."""
+
+    def hidden_layers(self) -> list[nn.Module]:
+        """Those whose matrices suit Muon."""
+        return []
 
     def initialise(self, module: nn.Module) -> None:
         """Give a system's `Affine` and `Recurrent` layers the backbone's initial weights, if any."""

@@ -12,6 +12,7 @@ from ..data.pairs import Batch
 from ..support.errors import InputError
 from .folder import TrainedModel
 from .system import System
+from .untrained import names_a_base, untrained
 
 
 class Ensemble(System):
@@ -36,11 +37,14 @@ class Ensemble(System):
         return each.logsumexp(0) - math.log(len(each))
 
 
-def load_models(folders: Sequence[Path]) -> TrainedModel:
-    """One folder's model, or the ensemble of several."""
+def load_models(folders: Sequence[Path], languages: tuple[str, str] = ("en", "de")) -> TrainedModel:
+    """One folder's model, or the ensemble of several. `languages` are for an untrained base."""
     if not folders:
         raise InputError("name at least one model folder")
-    models = [TrainedModel.load(folder) for folder in folders]
+    models = [
+        untrained(str(folder), languages) if names_a_base(folder) else TrainedModel.load(folder)
+        for folder in folders
+    ]
     if len(models) == 1:
         return models[0]
     sight = [(m.system.needs_image_at_test, m.features.get("grid", 0)) for m in models]

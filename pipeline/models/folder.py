@@ -1,10 +1,10 @@
-"""A trained model as a folder that needs nothing else. docs/formats.md describes the files."""
+"""A trained model as a folder that needs at most its base. docs/formats.md describes the files."""
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,12 +14,12 @@ from pydantic import ValidationError
 from ..config.schema import Run
 from ..support.errors import InputError
 from ..support.files import json_text, read_json, write_together
-from ..text.bpe import SENTENCEPIECE_FILE, Codes, Segmenter, words
-from ..text.vocabulary import Vocabulary
+from ..text.tokenizers import Step, Tokenizer, tokenizer_of
+from ..text.vocabulary import Frame, Vocabulary
 from .system import System
 from .systems import build, require_known
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass
@@ -27,17 +27,25 @@ class TrainedModel:
     system: System
     run: Run
     vocabulary: Vocabulary
-    codes: Codes  # empty for a model of whole words
+    codes: bytes  # empty for a model of whole words, and where a base has them
     truecase: dict[str, str]
     features: dict[str, Any]  # how the image features were made; empty if it uses none
     summary: dict[str, Any] = field(default_factory=dict)  # of its training
 
     @cached_property
-    def segmenters(self) -> tuple[Callable[[str], str], Callable[[str], str]]:
-        if self.codes:
-            return Segmenter.for_vocabulary(self.codes, self.vocabulary)
-        whole = partial(words, tokenizer=self.run.tokenizer)
-        return whole, whole
+    def tokenizer(self) -> Tokenizer:
+        return tokenizer_of(self.run)
+
+    @cached_property
+    def segmenters(self) -> tuple[Step, Step]:
+        return self.tokenizer.segmenters(self.codes, self.run.languages, self.vocabulary)
+
+    def text(self, ids: Sequence[int]) -> str:
+        """The normalised text that a translation's ids stand for."""
+        return self.tokenizer.join(self.vocabulary.decode(ids))
+
+    def readable(self, lines: Iterable[str]) -> list[str]:
+        return self.tokenizer.readable(lines, self.run.target, self.truecase)
 
     def encode_sources(self, tokenised: Iterable[str]) -> list[list[int]]:
         return [self.vocabulary.encode(self.segmenters[0](line)) for line in tokenised]
@@ -56,14 +64,13 @@ class TrainedModel:
             "vocabulary.txt": "".join(f"{token}\n" for token in self.vocabulary.tokens).encode(),
             "truecase.json": json.dumps(self.truecase, ensure_ascii=False).encode(),
         }
-        if isinstance(self.codes, bytes):
-            files[SENTENCEPIECE_FILE] = self.codes
-        else:
-            files["bpe.codes"] = self.codes.encode()
+        if self.codes:
+            files[self.tokenizer.codes_file] = self.codes
         manifest = {
             "format": FORMAT,
             "run": self.run.model_dump(),
             "outputs": self.vocabulary.outputs,
+            "frame": self.vocabulary.frame,
             "features": self.features,
             "summary": self.summary,
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
@@ -94,12 +101,13 @@ class TrainedModel:
             require_known(manifest["run"]["system"], path)
             run = Run.model_validate(manifest["run"])
             tokens = read("vocabulary.txt").decode().split("\n")[:-1]
-            vocabulary = Vocabulary(tuple(tokens), manifest["outputs"])
+            frame = Frame(*map(tuple, manifest.get("frame", ())))  # since format 3
+            vocabulary = Vocabulary(tuple(tokens), manifest["outputs"], frame)
             features = manifest["features"]
             system = build(run, vocabulary, features.get("size", 0), features.get("patch_size", 0))
             _fill(system, read("weights.safetensors"), f"{folder}: the weights of {run.system}")
-            has_pieces = SENTENCEPIECE_FILE in manifest["sha256"]
-            codes = read(SENTENCEPIECE_FILE) if has_pieces else read("bpe.codes").decode()
+            codes_file = tokenizer_of(run).codes_file
+            codes = read(codes_file) if codes_file in manifest["sha256"] else b""
             truecase = json.loads(read("truecase.json"))
             return cls(
                 system.eval(),

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ..config.registry import backbone_class
 from ..config.schema import Run
 from ..config.types import Section
 from ..data.pairs import Batch
@@ -13,8 +14,6 @@ from ..ops.linear import linear
 from ..ops.softmax import cross_entropy, sampled_cross_entropy
 from ..text.vocabulary import PAD, Vocabulary
 from .backbone import Backbone, Context
-from .lstm import LSTM
-from .transformer import Transformer
 
 Terms = dict[str, Tensor]  # sums over a batch's sentences: "loss" is minimised, and all are logged
 
@@ -42,6 +41,7 @@ class System(nn.Module):
     reads: ClassVar[tuple[str, ...]] = ()  # any of images, patches and latent
     needs_image_at_test = False
     has_z = False
+    learns: ClassVar[bool] = True
     control: ClassVar[str | None] = None  # in place of features.control
     diagnostics: ClassVar[dict[str, Diagnostic]] = {}
     Settings: ClassVar[type[Section]] = Section  # of the section with the file's name
@@ -62,7 +62,7 @@ class System(nn.Module):
         return [self]
 
     def make_backbone(self, run: Run, vocabulary: Vocabulary) -> Backbone:
-        backbone = Transformer if run.model.backbone == "transformer" else LSTM
+        backbone = backbone_class(run.model.backbone)
         return backbone(run.model, vocabulary, run.latent.size if run.latent else 0)
 
     def condition(self, batch: Batch, sample: bool = False) -> Context:

@@ -13,13 +13,17 @@ from .layout import Layout
 NATIVE_HEAD_SIZES = (8, 16, 32, 64)
 
 
-def self_attention(qkv: Tensor, layout: Layout, heads: int, causal: bool) -> Tensor:
-    """[N, 3D] rows of [query | key | value] -> [N, D]"""
-    width = _width(qkv) // 3
-    if layout.is_packed(qkv, 3 * width) and _is_native(width, heads, qkv):
-        return _Attention.apply(native.floats(qkv), None, layout, layout, heads, causal)
+def self_attention(
+    qkv: Tensor, layout: Layout, heads: int, causal: bool, bias: Tensor | None = None
+) -> Tensor:
+    """[N, 3D] rows of [query | key | value] -> [N, D]. A bias is [heads, queries, keys]."""
+    width, longest = _width(qkv) // 3, layout.mask.shape[1]
+    fixed = _is_fixed(bias, heads, longest, longest)
+    if fixed and layout.is_packed(qkv, 3 * width) and _is_native(width, heads, qkv):
+        by_key = None if bias is None else native.floats(bias.mT)
+        return _Attention.apply(native.floats(qkv), None, layout, layout, heads, causal, by_key)
     q, kv = layout.unpack(qkv).split([width, 2 * width], -1)
-    return layout.pack(_padded(q, kv, None if causal else layout.mask, heads))
+    return layout.pack(_padded(q, kv, None if causal else layout.mask, heads, bias))
 
 
 def cross_attention(q: Tensor, kv: Tensor, target: Layout, source: Layout, heads: int) -> Tensor:
@@ -27,23 +31,31 @@ def cross_attention(q: Tensor, kv: Tensor, target: Layout, source: Layout, heads
     width = _width(q)
     packed = target.is_packed(q, width) and source.is_packed(kv, 2 * width)
     if packed and target.lengths.shape == source.lengths.shape and _is_native(width, heads, q, kv):
-        return _Attention.apply(native.floats(q), native.floats(kv), target, source, heads, False)
+        q, kv = native.floats(q), native.floats(kv)
+        return _Attention.apply(q, kv, target, source, heads, False, None)
     return target.pack(_padded(target.unpack(q), source.unpack(kv), source.mask, heads))
 
 
-def attention_step(q: Tensor, kv: Tensor, index: Tensor, lengths: Tensor, heads: int) -> Tensor:
-    """For decoding: query r of q [R, D] attends to the rows index[r, :lengths[r]] of kv."""
+def attention_step(
+    q: Tensor, kv: Tensor, index: Tensor, lengths: Tensor, heads: int, bias: Tensor | None = None
+) -> Tensor:
+    """For decoding: query r of q [R, D] attends to the rows index[r, :lengths[r]] of kv.
+
+    A bias is [heads, 1, keys], the same for every query.
+    """
     rows, width = q.shape
     fits = kv.shape[1:] == (2 * width,) and index.shape[:-1] == lengths.shape == (rows,)
     usual = index.dtype is lengths.dtype is torch.int64 and index.is_cpu and lengths.is_cpu
+    usual = usual and _is_fixed(bias, heads, 1, index.shape[-1])
     if fits and usual and _is_native(width, heads, q, kv) and not native.tracked(q, kv):
         queries = q.float() if q.stride(1) == 1 else native.floats(q)
         keys = native.floats(kv), kv.shape[0], index.contiguous(), index.shape[1]
         sizes, out = (lengths.contiguous(), rows, width, heads), queries.new_empty(rows, width)
-        if native.call("attention_step", queries, queries.stride(0), *keys, *sizes, out):
+        shift = None if bias is None else native.floats(bias)
+        if native.call("attention_step", queries, queries.stride(0), *keys, *sizes, shift, out):
             return out
     mask = torch.arange(index.shape[1], device=q.device) < lengths[:, None]
-    return _padded(q[:, None], kv[index], mask, heads).squeeze(1)
+    return _padded(q[:, None], kv[index], mask, heads, bias).squeeze(1)
 
 
 def _width(rows: Tensor) -> int:
@@ -57,11 +69,21 @@ def _is_native(width: int, heads: int, *tensors: Tensor) -> bool:
     return size in NATIVE_HEAD_SIZES and not rest and native.handles(*tensors)
 
 
-def _padded(q: Tensor, kv: Tensor, mask: Tensor | None, heads: int) -> Tensor:
+def _is_fixed(bias: Tensor | None, *shape: int) -> bool:
+    """The kernels add a bias, but do not find its gradient."""
+    return bias is None or (bias.shape == shape and bias.is_cpu and not native.tracked(bias))
+
+
+def _padded(
+    q: Tensor, kv: Tensor, mask: Tensor | None, heads: int, bias: Tensor | None = None
+) -> Tensor:
     """q [B, T, D], kv [B, S, 2D], mask [B, S], or None for causal attention -> [B, T, D]"""
     q, k, v = (x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in (q, *kv.chunk(2, -1)))
     allowed = None if mask is None else mask[:, None, None]
-    out = F.scaled_dot_product_attention(q, k, v, allowed, is_causal=mask is None)
+    if bias is not None:
+        seen = torch.ones_like(bias, dtype=torch.bool).tril() if allowed is None else allowed
+        allowed = torch.where(seen, bias.to(q.dtype), -torch.inf)
+    out = F.scaled_dot_product_attention(q, k, v, allowed, is_causal=allowed is None)
     return out.transpose(1, 2).flatten(2)
 
 
@@ -77,6 +99,7 @@ class _Attention(torch.autograd.Function):
         source: Layout,
         heads: int,
         causal: bool,
+        bias: Tensor | None,
     ) -> Tensor:
         width = q.shape[1] // 3 if kv is None else q.shape[1]
         keys = q[:, width:] if kv is None else kv
@@ -88,7 +111,7 @@ class _Attention(torch.autograd.Function):
             source.lengths,
             source.lengths.shape[0],
         )
-        ctx.arguments = (*sentences, width, heads, int(causal))
+        ctx.arguments = (*sentences, width, heads, int(causal), bias, source.mask.shape[1])
         ctx.save_for_backward(q, kv)
         native.call("attention", q, q.stride(0), keys, keys.stride(0), *ctx.arguments, out)
         return out
@@ -102,4 +125,4 @@ class _Attention(torch.autograd.Function):
         keys, dkeys = (q[:, width:], dq[:, width:]) if kv is None else (kv, dkv)
         inputs = q, q.stride(0), keys, keys.stride(0), *ctx.arguments
         native.call("attention_backward", *inputs, dout.contiguous(), dq, dkeys)
-        return dq, dkv, None, None, None, None
+        return dq, dkv, None, None, None, None, None

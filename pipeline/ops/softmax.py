@@ -171,7 +171,7 @@ class _CrossEntropy(torch.autograd.Function):
         consistency: float,
     ) -> Tensor:
         losses, dhidden = hidden.new_empty(len(hidden)), torch.empty_like(hidden)
-        dweight = weight.new_zeros(weight.shape)
+        dweight = weight.new_zeros(weight.shape) if any(ctx.needs_input_grad[1:3]) else None
         dbias = weight.new_zeros(len(weight)) if ctx.needs_input_grad[2] else None
         project, project_back = _Product(weight), _Product(weight.T)
         for rows in _chunks(len(hidden), len(weight)):
@@ -182,7 +182,8 @@ class _CrossEntropy(torch.autograd.Function):
             else:
                 native.call("cross_entropy", *arguments)
             dhidden[rows] = project_back(logits)
-            _Product(hidden[rows].T).add_to(dweight, logits.T, dbias)
+            if dweight is not None:
+                _Product(hidden[rows].T).add_to(dweight, logits.T, dbias)
         ctx.save_for_backward(dhidden, dweight, dbias)
         return losses.sum()
 

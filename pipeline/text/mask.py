@@ -1,5 +1,6 @@
 """Hides source words, so that only the image can supply them."""
 
+import html
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,14 +17,16 @@ class Mask:
     words: dict[str, str] = field(default_factory=dict)  # lower-cased word -> token
     limit: int = 0  # words in a sentence; 0 for all
     sentences: dict[str, str] = field(default_factory=dict)  # those whose masked form is known
+    key: Callable[[str], str] = str  # from a line to its form in `sentences`
 
     @cached_property
     def tokens(self) -> tuple[str, ...]:
         return tuple(sorted(set(self.words.values())))
 
     def __call__(self, line: str) -> str:
-        if line in self.sentences:
-            return self.sentences[line]
+        if self.sentences and (known := self.key(line)) in self.sentences:
+            masked = self.sentences[known]
+            return masked if known == line else _alike(line, known, masked)
         hidden = 0
 
         def hide(word: re.Match[str]) -> str:
@@ -48,3 +51,13 @@ class Mask:
         pattern = "(.+?)".join(map(re.escape, TOKEN.split(self(line))[::2]))
         found = re.fullmatch(pattern, line)
         return list(found.groups()) if found else []
+
+
+def _alike(written: str, tokenised: str, masked: str) -> str:
+    """Hide the words that are hidden in the same sentence's tokenised form."""
+    done, rest = "", written
+    for word, shown in zip(tokenised.split(), masked.split(), strict=True):
+        if found := re.search(re.escape(html.unescape(word)), rest, re.IGNORECASE):
+            done += rest[: found.start()] + (found[0] if shown == word else shown)
+            rest = rest[found.end() :]
+    return done + rest

@@ -3,11 +3,11 @@
 from ..corpora.split import Split
 from .characters import count_words
 from .limits import MAX_CHARACTERS
-from .tokenize import Tokenizer
+from .tokenizers import MOSES, Tokenizer
 
 
-def tokenize_split(split: Split, languages: tuple[str, str], kind: str = "moses") -> Split:
-    return split.map(*(Tokenizer(language, kind) for language in languages))
+def tokenize_split(split: Split, languages: tuple[str, str], tokenizer: Tokenizer = MOSES) -> Split:
+    return split.map(*map(tokenizer.normaliser, languages))
 
 
 def usable_pairs(
@@ -15,7 +15,7 @@ def usable_pairs(
     languages: tuple[str, str],
     max_length: int,
     monolingual: bool,
-    kind: str = "moses",
+    tokenizer: Tokenizer = MOSES,
 ) -> tuple[Split, dict[str, int]]:
     """The tokenised pairs that are fit for training, and how many were not."""
     short = split.keep(
@@ -23,7 +23,7 @@ def usable_pairs(
         for i in range(len(split))
         if max(len(split.source[i]), len(split.target[i])) <= MAX_CHARACTERS
     )
-    tokens = tokenize_split(short, languages, kind)
+    tokens = tokenize_split(short, languages, tokenizer)
     counts = {"read": len(split), "empty": 0, "too_long": len(split) - len(short)}
     kept = []
     for i, (source, target) in enumerate(zip(tokens.source, tokens.target, strict=True)):

@@ -7,8 +7,6 @@ from functools import cache
 
 from sacremoses import MosesDetokenizer
 
-from .truecase import Truecaser
-
 # Moses's detokeniser leaves these in pieces. Each is a match whose spaces are removed.
 WORD = r"\w[\w.-]*"
 CLITIC = r"(?:s|t|d|m|n|ne|nen|re|ll|ve)\b"
@@ -31,15 +29,6 @@ LEFT, RIGHT, WHOLE = "\ufdd0", "\ufdd1", "\ufdd2"
 MARKS = re.compile(f" ?{LEFT}|{RIGHT} ?|{WHOLE}")
 
 _detokenizer = cache(MosesDetokenizer)
-
-
-def readable(
-    lines: Iterable[str], language: str, tokenizer: str, truecase: dict[str, str]
-) -> list[str]:
-    """`lines` have their subwords joined already."""
-    if tokenizer == "sentencepiece":
-        return list(lines)
-    return list(map(Truecaser(truecase, language), detokenize(lines, language)))
 
 
 def detokenize(lines: Iterable[str], language: str) -> list[str]:

@@ -3,25 +3,21 @@
 from typing import NamedTuple
 
 from ..corpora.split import Split
-from .bpe import Codes, Segmenter
-from .merges import learn_codes
-from .pieces import learn_pieces
+from .tokenizers import Step, Tokenizer
 from .vocabulary import Vocabulary
 
 
 class Subwords(NamedTuple):
-    codes: Codes
+    codes: bytes
     train: Split
     vocabulary: Vocabulary
-
-    def segment(self, split: Split) -> Split:
-        """Other text keeps to the pieces that training has."""
-        return split.map(*Segmenter.for_vocabulary(self.codes, self.vocabulary))
+    segmenters: tuple[Step, Step]  # for other text, which keeps to the pieces that training has
 
 
-def learn_subwords(train: Split, merges: int, tokenizer: str) -> Subwords:
-    lines = train.source + train.target
-    codes = learn_codes(lines, merges) if tokenizer == "moses" else learn_pieces(lines, merges)
-    plain = Segmenter(codes)
-    train = train.map(plain, plain)
-    return Subwords(codes, train, Vocabulary.build(train.source, train.target, tokenizer=tokenizer))
+def learn_subwords(
+    train: Split, languages: tuple[str, str], merges: int, tokenizer: Tokenizer
+) -> Subwords:
+    codes = tokenizer.learn(train.source + train.target, merges)
+    train = train.map(*(tokenizer.segmenter(codes, language) for language in languages))
+    vocabulary = tokenizer.vocabulary(train.source, train.target)
+    return Subwords(codes, train, vocabulary, tokenizer.segmenters(codes, languages, vocabulary))

@@ -4,12 +4,20 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 PAD, UNK, EOS = 0, 1, 2  # EOS also starts every target sentence
 SPECIALS = ("<pad>", "<unk>", "</s>")  # either tokeniser sets "<" apart, so no text spells these
 SPACE = "\u2581"  # as SentencePiece writes it
 BYTES = tuple(f"<0x{value:02X}>" for value in range(256))  # its fallback, which spells any text
+
+
+class Frame(NamedTuple):
+    """The ids that a pretrained model expects around a source, and at the start of a target."""
+
+    before: tuple[int, ...] = ()
+    after: tuple[int, ...] = (EOS,)
+    lead: tuple[int, ...] = (EOS,)
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,7 @@ class Vocabulary:
 
     tokens: tuple[str, ...]
     outputs: int
+    frame: Frame = Frame()
 
     @classmethod
     def build(
@@ -25,10 +34,10 @@ class Vocabulary:
         sources: Iterable[str],
         targets: Iterable[str],
         min_count: int = 1,
-        tokenizer: str = "moses",
+        always: Iterable[str] = (),
     ) -> Self:
-        fallback = (SPACE, *BYTES) if tokenizer == "sentencepiece" else ()
-        outputs = dict.fromkeys([*SPECIALS, *_by_frequency(targets, min_count), *fallback])
+        """The tokens of these lines, and those that are `always` there."""
+        outputs = dict.fromkeys([*SPECIALS, *_by_frequency(targets, min_count), *always])
         tokens = dict.fromkeys([*outputs, *_by_frequency(sources, min_count)])
         return cls(tuple(tokens), len(outputs))
 
@@ -40,12 +49,15 @@ class Vocabulary:
     def ids(self) -> dict[str, int]:
         return {token: i for i, token in enumerate(self.tokens)}
 
-    def encode(self, line: str) -> list[int]:
+    def lookup(self, line: str) -> list[int]:
         ids = self.ids
-        return [ids.get(token, UNK) for token in line.split()] + [EOS]
+        return [ids.get(token, UNK) for token in line.split()]
+
+    def encode(self, line: str) -> list[int]:
+        return [*self.frame.before, *self.lookup(line), *self.frame.after]
 
     def encode_target(self, line: str) -> list[int]:
-        return [i if i < self.outputs else UNK for i in self.encode(line)]
+        return [i if i < self.outputs else UNK for i in self.lookup(line)] + [EOS]
 
     def decode(self, ids: Sequence[int]) -> str:
         return " ".join(self.tokens[i] for i in ids if i != EOS)

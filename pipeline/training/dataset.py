@@ -11,7 +11,6 @@ from ..corpora.split import Split
 from ..data.images import NoiseGrid, apply_control
 from ..data.pairs import NO_IMAGE, Pairs
 from ..support.errors import InputError
-from ..text.bpe import join_pieces
 from ..text.vocabulary import EOS, Vocabulary
 from ..vision.grid import side_of
 from ..vision.store import WHERE_TO_GET, FeatureFile
@@ -81,12 +80,11 @@ class Dataset:
 
         ends = np.cumsum([len(split) for split in splits])
         val_pairs = encode([val], features.matrix, features.rows(val.images), own_grid)
-        references = [join_pieces(line, run.tokenizer) for line in val.target]
         return cls(
             vocabulary,
             encode(splits, matrix, rows, grid),
             np.split(np.arange(ends[-1]), ends[:-1]),
-            Validation(val_pairs, references, vocabulary, run),
+            Validation(val_pairs, val.target, vocabulary, run),
             features.matrix[gold_rows],
             patches,
             origin,

@@ -1,6 +1,5 @@
 """Training runs of the description models, on whole words and on pairs that have an image."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..corpora.split import Split
 from ..models.folder import TrainedModel
 from ..ops import distributed
 from ..support.errors import InputError
-from ..text.bpe import words
+from ..text.tokenizers import tokenizer_of
 from ..text.vocabulary import Vocabulary
 from ..vision.store import WHERE_TO_GET, FeatureFile
 from .dataset import Dataset
@@ -31,7 +30,7 @@ def train_describer(
     """`text` is tokenised, without subwords. `source` is the source-language model that it reads."""
 
     def usable(split: Split) -> Split:
-        whole = partial(words, tokenizer=run.tokenizer)
+        whole = tokenizer_of(run).segmenter(b"", run.target)
         return split.keep(np.flatnonzero(features.rows(split.images) >= 0)).map(whole, whole)
 
     train, val = usable(text.train), usable(text.val)
@@ -55,4 +54,4 @@ def train_describer(
     # first, and a lucky one can stay the best for many epochs while the perplexity is still falling.
     merits = [low_perplexity] if run.system == "lm" else [high_bleu, low_perplexity]
     summary = fit(system, run, dataset, checkpoint, report, merits)
-    return TrainedModel(system, run, vocabulary, "", text.truecase, dataset.origin, summary)
+    return TrainedModel(system, run, vocabulary, b"", text.truecase, dataset.origin, summary)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn, optim
 
 from ..config.schema import Run
+from ..models.system import System
 from .muon import Muon
 
 OTHERS = {
@@ -14,18 +15,18 @@ OTHERS = {
     "adadelta": optim.Adadelta,
     "sgd": optim.SGD,
 }
-LAYERS = "backbone.encoder", "backbone.decoder"
 
 
 class Optimizer:
     """Muon takes the matrices in the encoder's and decoder's layers, and leaves the rest to Adam."""
 
-    def __init__(self, model: nn.Module, run: Run, device: torch.device) -> None:
+    def __init__(self, model: System, run: Run, device: torch.device) -> None:
         named = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self.parameters = list(named.values())
         self.clip, self.fused = run.training.clip, run.optimizer not in OTHERS
         self.rate = torch.zeros((), device=device)  # a CUDA graph reads the rate from here
-        hidden = [name for name, p in named.items() if name.startswith(LAYERS) and p.ndim == 2]
+        inside = {p for layer in model.backbone.hidden_layers() for p in layer.parameters()}
+        hidden = [name for name, p in named.items() if p in inside and p.ndim == 2]
         decay = run.training.weight_decay
         self.muon = Muon([named.pop(name) for name in hidden if run.optimizer == "muon"], decay)
         self.inner: optim.Optimizer

@@ -7,8 +7,8 @@ from typing import Self
 from ..config.schema import Run
 from ..corpora.split import Split
 from ..models.folder import TrainedModel
-from ..text.bpe import Codes, Segmenter, join_pieces
 from ..text.mask import Mask
+from ..text.tokenizers import tokenizer_of
 from ..text.vocabulary import Vocabulary
 
 
@@ -16,15 +16,15 @@ from ..text.vocabulary import Vocabulary
 class Text:
     train: Split
     val: Split
-    codes: Codes
+    codes: bytes
     truecase: dict[str, str] = field(default_factory=dict)  # of the target language
     synthetic: Sequence[Split] = ()  # the back-translated pairs, then any from the teachers
 
     def for_run(self, run: Run, mask: Mask, start: TrainedModel | None) -> tuple[Vocabulary, Self]:
         """The run's vocabulary, and the text in its subwords."""
-        train, tokenizer = self.train, run.tokenizer
+        train, tokenizer = self.train, tokenizer_of(run)
         if run.data == "both_ways":  # under the forward systems' own ids
-            forward = Vocabulary.build(train.target, train.source, tokenizer=tokenizer)
+            forward = tokenizer.vocabulary(train.target, train.source)
             both = Split(train.source + train.target, train.target + train.source, train.images * 2)
             return forward.all_outputs(), replace(self, train=both)
         text = self
@@ -32,12 +32,13 @@ class Text:
             vocabulary, forms = start.vocabulary, start.truecase | self.truecase
             text = replace(self, codes=start.codes, truecase=forms)
         else:
-            vocabulary = Vocabulary.build(train.source, train.target, tokenizer=tokenizer)
+            vocabulary = tokenizer.vocabulary(train.source, train.target)
         if text is not self or mask.words:
-            source, target = Segmenter.for_vocabulary(text.codes, vocabulary)
+            source, target = tokenizer.segmenters(text.codes, run.languages, vocabulary)
+            mask = replace(mask, key=tokenizer.for_scoring(run.source))
             text = text._mapped(
-                lambda line: mask.pieces(join_pieces(line, tokenizer), source),
-                str if text is self else lambda line: target(join_pieces(line, tokenizer)),
+                lambda line: mask.pieces(tokenizer.join(line), source),
+                str if text is self else lambda line: target(tokenizer.join(line)),
             )
         tokens = tuple(dict.fromkeys(vocabulary.tokens + mask.tokens))
         return replace(vocabulary, tokens=tokens), text

@@ -29,7 +29,7 @@ def try_system(run: Run) -> None:
     features = FeatureFile(names, pooled, {}, grid=grid)
     short = {"phase": run.phase.model_copy(update={"epochs": 2}), "start": "scratch"}
     run = run.model_copy(update=short | {"tokenizer": "moses"})
-    trained = train_translator(run, Text(split, split, ""), features, report=lambda row: None)
+    trained = train_translator(run, Text(split, split, b""), features, report=lambda row: None)
     with tempfile.TemporaryDirectory() as scratch:
         trained.save(Path(scratch, "model"))
         model = TrainedModel.load(Path(scratch, "model"))

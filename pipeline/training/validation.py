@@ -11,22 +11,27 @@ from ..data.pairs import Pairs
 from ..decoding.search import perplexity, search
 from ..evaluation.overlap import bleu
 from ..models.system import System
-from ..text.bpe import join_pieces
+from ..text.tokenizers import TOKENIZERS, tokenizer_of
 from ..text.vocabulary import Vocabulary
 
 SHORTEST_FOR_BLEU = 5  # tokens in the median sentence: with fewer there are hardly any 4-grams
 
 
 class Validation:
-    """`references` are tokenised, and never passed through the vocabulary."""
+    """`references` are in pieces, but never passed through the vocabulary."""
 
     def __init__(
         self, pairs: Pairs, references: list[str], vocabulary: Vocabulary, run: Run
     ) -> None:
-        self.pairs, self.references, self.vocabulary = pairs, references, vocabulary
-        self.tokenizer, self.beam = run.tokenizer, run.training.validation_beam
-        self.bleu = bleu(None if run.tokenizer == "moses" else run.target)
-        self.chrf = CHRF(beta=3, references=[references])
+        self.pairs, self.vocabulary, self.beam = pairs, vocabulary, run.training.validation_beam
+        tokenizer = tokenizer_of(run)
+        self.join, self.for_scoring = tokenizer.join, tokenizer.for_scoring(run.target)
+        self.references = list(map(self._scored, references))
+        self.bleu = bleu(None if TOKENIZERS[run.tokenizer].splits_words else run.target)
+        self.chrf = CHRF(beta=3, references=[self.references])
+
+    def _scored(self, pieces: str) -> str:
+        return self.for_scoring(self.join(pieces))
 
     @property
     def too_short_for_bleu(self) -> bool:
@@ -37,7 +42,7 @@ class Validation:
     def __call__(self, system: System) -> dict[str, float]:
         """BLEU and chrF3, perplexity per token, and the system's own figures."""
         found = search(system, self.pairs, self.beam, batch_size=max(512 // self.beam, 1))
-        outputs = [join_pieces(self.vocabulary.decode(one[0].ids), self.tokenizer) for one in found]
+        outputs = [self._scored(self.vocabulary.decode(one[0].ids)) for one in found]
         batches = [
             self.pairs.batch(rows) for rows in sorted_batches(self.pairs.source.lengths, 200)
         ]

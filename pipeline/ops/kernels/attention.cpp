@@ -115,9 +115,12 @@ struct Head {
     }
   }
 
-  // p[j][i] = the softmax over j of q[i] . keys[j]
-  static void weights(Rows q, Rows keys, bool causal, Rows p) {
+  // p[j][i] = the softmax over j of q[i] . keys[j], scaled, plus any bias[j][i]
+  static void weights(Rows q, Rows keys, Rows bias, bool causal, Rows p) {
     dots(q, keys, p);
+    if (bias.data)
+      for (int64_t j = 0; j < keys.count; j++)
+        for (int64_t i = 0; i < q.count; i++) p[j][i] += bias[j][i] / scale();
     for (int first = 0; first < q.count; first += LANES) {
       float most[LANES], sum[LANES] = {};
       std::fill_n(most, LANES, -INFINITY);
@@ -171,18 +174,24 @@ void for_each_head(const int64_t* q_lengths, const int64_t* kv_lengths, int64_t 
   if (width == 64 * heads) run(Head<64>());
 }
 
+// One head's part of a bias [heads, keys, queries], which may be absent.
+Rows square(float* bias, int64_t longest, int64_t head) {
+  return {bias ? bias + head * longest * longest : nullptr, longest, longest};
+}
+
 }  // namespace
 
 extern "C" {
 
 void attention(float* q, int64_t q_row, float* kv, int64_t kv_row, const int64_t* q_starts,
                const int64_t* q_lengths, const int64_t* kv_starts, const int64_t* kv_lengths,
-               int64_t sentences, int64_t width, int64_t heads, int64_t causal, float* out) {
+               int64_t sentences, int64_t width, int64_t heads, int64_t causal, float* bias,
+               int64_t longest, float* out) {
   for_each_head(q_lengths, kv_lengths, sentences, width, heads,
                 [&](auto head, int64_t s, int64_t at, Rows p, Rows) {
     const auto queries = [&](float* x, int64_t row) { return Rows{x + q_starts[s] * row + at, q_lengths[s], row}; };
     const Rows keys{kv + kv_starts[s] * kv_row + at, kv_lengths[s], kv_row};
-    head.weights(queries(q, q_row), keys, causal, p);
+    head.weights(queries(q, q_row), keys, square(bias, longest, at / head.size), causal, p);
     head.mix(p.data, 1, p.stride, keys.at(width), queries(out, width));
   });
 }
@@ -190,13 +199,13 @@ void attention(float* q, int64_t q_row, float* kv, int64_t kv_row, const int64_t
 // dq and dkv have the strides of q and kv.
 void attention_backward(float* q, int64_t q_row, float* kv, int64_t kv_row, const int64_t* q_starts,
                         const int64_t* q_lengths, const int64_t* kv_starts, const int64_t* kv_lengths,
-                        int64_t sentences, int64_t width, int64_t heads, int64_t causal, float* dout,
-                        float* dq, float* dkv) {
+                        int64_t sentences, int64_t width, int64_t heads, int64_t causal, float* bias,
+                        int64_t longest, float* dout, float* dq, float* dkv) {
   for_each_head(q_lengths, kv_lengths, sentences, width, heads,
                 [&](auto head, int64_t s, int64_t at, Rows p, Rows d) {
     const auto queries = [&](float* x, int64_t row) { return Rows{x + q_starts[s] * row + at, q_lengths[s], row}; };
     const auto keys = [&](float* x) { return Rows{x + kv_starts[s] * kv_row + at, kv_lengths[s], kv_row}; };
-    head.weights(queries(q, q_row), keys(kv), causal, p);
+    head.weights(queries(q, q_row), keys(kv), square(bias, longest, at / head.size), causal, p);
     head.dots(queries(dout, width), keys(kv).at(width), d);
     head.through_softmax(p, d);
     head.mix(d.data, 1, d.stride, keys(kv), queries(dq, q_row));

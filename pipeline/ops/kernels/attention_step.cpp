@@ -51,11 +51,13 @@ struct Head {
     for (int64_t v = 0; v < VECTORS; v++) ((Lanes*)out)[v] = sum[v];
   }
 
-  // p = softmax(q . keys), with zeros after it up to a whole group.
+  // p = softmax(q . keys, scaled, plus any bias), with zeros after it up to a whole group.
   template <class Rows>
-  static void weights(const float* q, Rows key, int64_t n, float* p) {
+  static void weights(const float* q, Rows key, const float* bias, int64_t n, float* p) {
     dots(q, key, n, p);
     const int count = n, padded = (n + GROUP - 1) / GROUP * GROUP;
+    if (bias)
+      for (int j = 0; j < padded; j++) p[j] += bias[std::min(j, count - 1)] / scale();
     float most = p[0], sum = 0;
 #pragma omp simd reduction(max : most)
     for (int j = 0; j < padded; j++) most = p[j] > most ? p[j] : most;
@@ -86,10 +88,10 @@ bool all_below(const int64_t* values, int64_t n, int64_t end) {
 extern "C" {
 
 // Query r attends to the rows index[r, :lengths[r]] of kv. Returns 0, with nothing done, if an
-// index or a length is out of range.
+// index or a length is out of range. A bias is [heads, index_row].
 int64_t attention_step(const float* q, int64_t q_row, const float* kv, int64_t kv_rows,
                        const int64_t* index, int64_t index_row, const int64_t* lengths, int64_t rows,
-                       int64_t width, int64_t heads, float* out) {
+                       int64_t width, int64_t heads, const float* bias, float* out) {
   if (!all_below(index, rows * index_row, kv_rows) || !all_below(lengths, rows, index_row + 1)) return 0;
   for_head_size(width / heads, [&](auto head) {
 #pragma omp parallel
@@ -99,7 +101,8 @@ int64_t attention_step(const float* q, int64_t q_row, const float* kv, int64_t k
       for (int64_t r = 0; r < rows; r++)
         for (int64_t at = 0; at < width; at += head.SIZE) {
           auto key = [=](int64_t j) { return kv + index[r * index_row + j] * 2 * width + at; };
-          head.weights(q + r * q_row + at, key, lengths[r], p.data());
+          const float* own = bias ? bias + at / head.SIZE * index_row : nullptr;
+          head.weights(q + r * q_row + at, key, own, lengths[r], p.data());
           head.mix(p.data(), [=](int64_t j) { return key(j) + width; }, lengths[r], out + r * width + at);
         }
     }

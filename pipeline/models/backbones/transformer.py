@@ -11,14 +11,15 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from ..config.schema import Model
-from ..data.pairs import Sentences
-from ..ops.attention import attention_step, cross_attention, self_attention
-from ..ops.layout import Layout
-from ..ops.linear import MLP, Affine
-from ..ops.residual import AddNorm
-from ..text.vocabulary import Vocabulary
-from .backbone import Backbone, Context
+from ...config.schema import Model
+from ...data.pairs import Sentences
+from ...ops.attention import cross_attention, self_attention
+from ...ops.layout import Layout
+from ...ops.linear import MLP, Affine
+from ...ops.residual import AddNorm
+from ...text.vocabulary import Vocabulary
+from ..backbone import Backbone, Context
+from ..memory import Memory
 
 Attend = Callable[[Tensor], Tensor]
 
@@ -136,55 +137,27 @@ class Transformer(Backbone):
     def output_layer(self) -> tuple[Tensor, None]:
         return self.embedding.weight[: self.outputs], None
 
+    def hidden_layers(self) -> list[nn.Module]:
+        return [self.encoder, self.decoder]
+
 
 class TransformerDecoding:
-    """Keys and values are written once and never moved; a hypothesis is a list of their rows."""
-
     def __init__(self, model: Transformer, context: Context) -> None:
-        layout = context.layout
         self.model, self.adapt = model, context.target
-        self.sentences = torch.arange(len(layout.lengths), device=layout.mask.device)
-        self.memories = [memory.float() for memory in model.memories(context)]
-        self.source_rows = layout.unpack(
-            torch.arange(len(context.states), device=layout.mask.device)
-        )
-        self.source_lengths = layout.lengths
+        self.memory = Memory(model.memories(context), context.layout, model.heads)
         self.z = None if context.z is None else model.from_z(context.z)
-        self.caches = [memory[:0] for memory in self.memories]
-        self.history = self.source_rows[:, :0]  # [R, t] rows of the caches
-        self.written = 0
 
     def step(self, tokens: Tensor) -> Tensor:
-        model, device = self.model, tokens.device
-        rows = torch.arange(self.written, self.written + len(tokens), device=device)
-        self.history = torch.cat([self.history, rows[:, None]], 1)
-        update = self.adapt(model.embed_target(tokens), self.sentences)
-        update = update + sinusoids(self.history.shape[1], model.width, device)[-1]
+        model, memory = self.model, self.memory
+        position = memory.advance()
+        update = self.adapt(model.embed_target(tokens), memory.sentences)
+        update = update + sinusoids(position + 1, model.width, tokens.device)[-1]
         if self.z is not None:
-            update = update + self.z
+            update = update + self.z[memory.sentences]
         x = torch.zeros_like(update)
-        across = partial(
-            attention_step, index=self.source_rows, lengths=self.source_lengths, heads=model.heads
-        )
         for i, layer in enumerate(model.decoder):
-            x, update = layer(
-                x, update, partial(self._attend, i), partial(across, kv=self.memories[i])
-            )
-        self.written += len(tokens)
+            x, update = layer(x, update, partial(memory.past, i), partial(memory.source, i))
         return model.decoder_norm(x, update)[1]
 
     def select(self, rows: Tensor) -> None:
-        self.history, self.sentences = self.history[rows], self.sentences[rows]
-        self.source_rows, self.source_lengths = self.source_rows[rows], self.source_lengths[rows]
-        self.z = None if self.z is None else self.z[rows]
-
-    def _attend(self, layer: int, qkv: Tensor) -> Tensor:
-        width, end = self.model.width, self.written + len(qkv)
-        if len(self.caches[layer]) < end:
-            kept = self.caches[layer][: self.written]
-            self.caches[layer] = kept.new_empty(max(2 * end, 16 * len(qkv)), 2 * width)
-            self.caches[layer][: self.written] = kept
-        self.caches[layer][self.written : end] = qkv[:, width:]
-        lengths = torch.full_like(self.source_lengths, self.history.shape[1])
-        q = qkv[:, :width].float()
-        return attention_step(q, self.caches[layer], self.history, lengths, self.model.heads)
+        self.memory.select(rows)

@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor, nn
 
-from ..config.schema import Model
-from ..data.pairs import Sentences
-from ..ops.linear import Affine
-from ..ops.recurrent import Bidirectional, Recurrent
-from ..ops.residual import Dropout
-from ..text.vocabulary import Vocabulary
-from .backbone import Backbone, Context
+from ...config.schema import Model
+from ...data.pairs import Sentences
+from ...ops.linear import Affine
+from ...ops.recurrent import Bidirectional, Recurrent
+from ...ops.residual import Dropout
+from ...text.vocabulary import Vocabulary
+from ..backbone import Backbone, Context
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
@@ -46,6 +46,9 @@ class LSTM(Backbone):
         self.output = Affine(width, vocabulary.outputs)
         self.dropout = Dropout(config.dropout)
         _uniform(self)
+
+    def hidden_layers(self) -> list[nn.Module]:
+        return [self.encoder, self.decoder]
 
     def initialise(self, module: nn.Module) -> None:
         for part in module.modules():

@@ -1,4 +1,4 @@
-"""From a sentence as written to the text that is split into subwords."""
+"""From a sentence as written to Multi30k's tokenised form."""
 
 import re
 
@@ -16,17 +16,7 @@ def languages() -> list[str]:
     return sorted(set(NonbreakingPrefixes().available_langs.values()))
 
 
-class Tokenizer:
-    """`moses` gives Multi30k's form. `sentencepiece` keeps all that is visible, in any language."""
-
-    def __init__(self, language: str, kind: str = "moses") -> None:
-        self.moses = Moses(language) if kind == "moses" else None
-
-    def __call__(self, line: str) -> str:
-        return self.moses(visible(line)) if self.moses else visible(line)
-
-
-class Moses:
+class Normaliser:
     """Lower-cases, normalises punctuation, and tokenises with escaping."""
 
     def __init__(self, language: str) -> None:
@@ -36,7 +26,7 @@ class Moses:
 
     def __call__(self, line: str) -> str:
         """The result of `in_full`, without its sixty regular expressions where none would act."""
-        if not line:
+        if not (line := visible(line)):
             return line
         plain = PLAIN.fullmatch(line.lower())
         if not plain or plain[1] in self.abbreviations:

@@ -1,0 +1,1 @@
+"""Pretrained translators from Hugging Face: their files, tokenisers and layers."""

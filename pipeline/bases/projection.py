@@ -1,0 +1,102 @@
+"""A base's linear layers and their adapters, as fast products."""
+
+from typing import Any
+
+import torch
+from peft.tuners.lora import LoraLayer
+from torch import Tensor
+
+from ..ops import native
+from ..ops.linear import Int16Weight, linear
+from ..ops.precision import in_int16
+
+
+class Projection:
+    """Layers that read the same input, as one product. The first one's output is times `gain`.
+
+    Training multiplies by the frozen matrix, laid out once, and adds the adapters' term. Decoding
+    merges the two, with the adapters scaled by `strength`.
+    """
+
+    def __init__(self, *layers: Any, gain: float = 1.0) -> None:
+        self.layers, self.gains = layers, [gain] + [1.0] * (len(layers) - 1)
+        self.adapted = isinstance(layers[0], LoraLayer)
+        self.strength = 1.0
+        self.frozen: dict[bool, Any] = {}  # by whether it is in int16
+        self.merged: dict[bool, Any] = {}
+
+    def __call__(self, x: Tensor, relu: bool = False) -> Tensor:
+        int16, bias = in_int16.get(), self._joined("bias")
+        if not (torch.is_grad_enabled() or self.layers[0].training):
+            if int16 not in self.merged:
+                self.merged[int16] = Int16Weight(self._merge()) if int16 else self._merge()
+            weight = self.merged[int16]
+            return weight(x, bias, relu=relu) if int16 else linear(x, weight, bias, relu)
+        if not self.adapted:
+            return linear(x, self._weight(), bias, relu)
+        if int16 not in self.frozen:
+            weight = self._weight()
+            self.frozen[int16] = (Int16Weight(weight), Int16Weight(weight.T)) if int16 else weight
+        down, up = self._adapters(1.0 if self.layers[0].training else self.strength)
+        if int16:
+            return _Int16Adapted.apply(x, down, up, bias, *self.frozen[True], relu)
+        y = linear(x, self.frozen[False], bias) + x @ down.T @ up.T
+        return y.relu() if relu else y
+
+    def _weight(self) -> Tensor:
+        weight = self._joined("weight")
+        assert weight is not None
+        return weight
+
+    def _joined(self, name: str) -> Tensor | None:
+        parts = [getattr(layer, name) for layer in self.layers]
+        if parts[0] is None or self.gains == [1.0]:
+            return parts[0]
+        return torch.cat([part * gain for part, gain in zip(parts, self.gains, strict=True)])
+
+    def _adapters(self, strength: float) -> tuple[Tensor, Tensor]:
+        """[ranks, inputs] and [outputs, ranks]"""
+        ups = [
+            layer.lora_B.default.weight * (layer.scaling["default"] * gain * strength)
+            for layer, gain in zip(self.layers, self.gains, strict=True)
+        ]
+        downs = [layer.lora_A.default.weight for layer in self.layers]
+        return torch.cat(downs), torch.block_diag(*ups)
+
+    def _merge(self) -> Tensor:
+        if not self.adapted:
+            return self._weight()
+        down, up = self._adapters(self.strength)
+        with torch.autocast(up.device.type, enabled=False):
+            return torch.addmm(self._weight(), up, down)
+
+
+class _Int16Adapted(torch.autograd.Function):
+    """x (W + up down)^T + bias, with no gradient for W or the bias."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        down: Tensor,
+        up: Tensor,
+        bias: Tensor | None,
+        weight: Int16Weight,
+        transposed: Int16Weight,
+        relu: bool,
+    ) -> Tensor:
+        low = x @ down.T
+        y = weight(x, bias, base=low @ up.T, relu=relu)
+        ctx.transposed = transposed
+        ctx.save_for_backward(x, down, up, low, y if relu else None)
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        native.refuse_second_derivatives()
+        x, down, up, low, y = ctx.saved_tensors
+        if y is not None:
+            dy = torch.ops.aten.threshold_backward(dy, y, 0)
+        dlow = dy @ up
+        dx = ctx.transposed(dy, base=dlow @ down) if ctx.needs_input_grad[0] else None
+        return dx, dlow.T @ x, (low.T @ dy).T, None, None, None, None
