@@ -40,7 +40,8 @@ class Muon:
 def _block(matrix: Tensor) -> tuple[int, int]:
     """Square matrices that are stored as one, such as those of Q, K and V, are taken apart."""
     rows, columns = matrix.shape
-    return rows if rows % columns else columns, columns
+    stacked = rows % columns == 0 and rows <= 8 * columns  # an adapter is far taller
+    return columns if stacked else rows, columns
 
 
 def _stacked(matrices: Sequence[Tensor], shape: tuple[int, int]) -> Tensor:
