@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from pipeline import fairseq
-from pipeline.models.folder import TrainedModel
 from pipeline.models.backbones.transformer import sinusoids
+from pipeline.models.folder import TrainedModel
 from pipeline.support.files import write_lines
 from pipeline.text.vocabulary import EOS, PAD, SPECIALS, UNK
 

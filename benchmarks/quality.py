@@ -13,7 +13,7 @@ from pipeline.models.folder import TrainedModel
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import write_json
 from pipeline.support.resume import Resume
-from pipeline.text.bpe import join_pieces
+from pipeline.text.tokenizers import MOSES
 from stages import paths
 
 from .harness import prepare, run_stage
@@ -41,7 +41,7 @@ def validation_bleu(folder: Path, engine: str, multi30k: Path) -> float:
             outputs = translate_in_bulk(
                 TrainedModel.load(paths.REVERSE), val.source, 1, resume, "cpu"
             )
-    hypotheses, references = (list(map(join_pieces, lines)) for lines in (outputs, val.target))
+    hypotheses, references = (list(map(MOSES.join, lines)) for lines in (outputs, val.target))
     return round(bleu().corpus_score(hypotheses, [references]).score, 2)
 
 

@@ -15,7 +15,7 @@ from pipeline import Translator
 from pipeline.ops.native import instruction_set
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import read_lines, write_json
-from pipeline.text.tokenize import Tokenizer
+from pipeline.text.tokenizers import MOSES
 
 SENTENCES = Path(__file__).with_name("carrying")
 # Words three times in a row, or some letters five times.
@@ -46,7 +46,7 @@ def validation(translator: Translator, multi30k: Path, carry: bool) -> dict[str,
     start = time.process_time()
     outputs = translator.translate(sources, carry=carry)
     seconds = time.process_time() - start
-    tokens = [list(map(Tokenizer(run.target), lines)) for lines in (outputs, references)]
+    tokens = [list(map(MOSES.normaliser(run.target), lines)) for lines in (outputs, references)]
     numbers = [
         kept(number, output)
         for source, output in zip(sources, outputs, strict=True)

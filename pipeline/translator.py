@@ -40,7 +40,9 @@ class Translation(NamedTuple):
 class Translator:
     """Can be pickled, and shared between threads."""
 
-    def __init__(self, model: TrainedModel, device: torch.device, precision: str | None = None) -> None:
+    def __init__(
+        self, model: TrainedModel, device: torch.device, precision: str | None = None
+    ) -> None:
         precision = precision or ("auto" if model.run.model.has_base else "fp32")
         if precision not in PRECISIONS:
             raise InputError(
@@ -64,7 +66,9 @@ class Translator:
     ) -> Self:
         """A model's folder, or a list of them for an ensemble; or a base's name, for `languages`."""
         folders = [path] if isinstance(path, str | PathLike) else path
-        return cls(load_models(list(map(Path, folders)), languages), choose_device(device), precision)
+        return cls(
+            load_models(list(map(Path, folders)), languages), choose_device(device), precision
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (replace(self.model), self.device, self.precision)  # without its caches

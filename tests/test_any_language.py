@@ -14,7 +14,7 @@ from sentencepiece import SentencePieceProcessor
 from pipeline.models.folder import TrainedModel
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json, read_lines, write_lines
-from pipeline.text.bpe import join_pieces
+from pipeline.text.tokenizers import SENTENCEPIECE
 
 from .helpers import TINY, make_workspace, run_stages
 
@@ -55,7 +55,7 @@ def test_japanese_is_learnt_written_without_spaces_and_scored(workspace):
 
 def test_a_character_that_only_the_monolingual_text_has_survives(workspace):
     pieces = read_lines(workspace / "data/synthetic/mono.ja")[0]
-    assert join_pieces(pieces, "sentencepiece") == "赤い狐が走る。"
+    assert SENTENCEPIECE.join(pieces) == "赤い狐が走る。"
 
 
 def test_a_description_model_reads_characters(workspace):

@@ -15,12 +15,9 @@ from pipeline.decoding.required import required_search
 from pipeline.decoding.search import ranked, rescore
 from pipeline.models.folder import TrainedModel
 from pipeline.models.systems import build
-from pipeline.text.bpe import Segmenter
 from pipeline.text.carried import Finder, Item
-from pipeline.text.merges import learn_codes
-from pipeline.text.pieces import learn_pieces
 from pipeline.text.swaps import Source
-from pipeline.text.tokenize import Tokenizer
+from pipeline.text.tokenizers import TOKENIZERS
 from pipeline.text.vocabulary import EOS, SPECIALS, Vocabulary
 
 from .helpers import BACKBONES, CPU, ROOT, small_run
@@ -117,10 +114,10 @@ def translator(request):
     if (kind := request.param) == "stored":
         return Translator.load(ROOT / "tests/fixtures/format_1/vmmt_c-1")
     text = [f"A man in {word} ." for word in ("London", "Japan", "the red box", *"123456")] * 2
-    text = list(map(Tokenizer("en", kind), [*text, string.ascii_lowercase + "x"]))
-    codes = (learn_codes if kind == "moses" else learn_pieces)(text, 100)
-    pieces = list(map(Segmenter(codes), text))
-    vocabulary = Vocabulary.build(pieces, pieces, tokenizer=kind)
+    text = list(map(TOKENIZERS[kind].normaliser("en"), [*text, string.ascii_lowercase + "x"]))
+    codes = TOKENIZERS[kind].learn(text, 100)
+    pieces = list(map(TOKENIZERS[kind].segmenter(codes, "en"), text))
+    vocabulary = TOKENIZERS[kind].vocabulary(pieces, pieces)
     run = small_run().model_copy(update={"tokenizer": kind})
     torch.manual_seed(0)
     model = TrainedModel(build(run, vocabulary, 0).eval(), run, vocabulary, codes, {}, {})

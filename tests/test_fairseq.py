@@ -9,7 +9,7 @@ from pipeline.corpora.split import Split
 from pipeline.evaluation.overlap import bleu
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json, read_lines
-from pipeline.text.bpe import join_pieces
+from pipeline.text.tokenizers import MOSES
 
 from .helpers import TINY, make_workspace, run_stages
 
@@ -37,9 +37,9 @@ def test_fairseq_back_translates_and_the_graph_goes_on(tmp_path):
     assert synthetic.target == read_lines(folder / "data/bpe/mono.de")
     # The sample repeats itself, so many of these captions have a gold translation.
     train = Split.read(folder / "data/bpe", "train", ("en", "de"))
-    gold = dict(zip(train.target, map(join_pieces, train.source), strict=True))
+    gold = dict(zip(train.target, map(MOSES.join, train.source), strict=True))
     pairs = [
-        (join_pieces(s), gold[t])
+        (MOSES.join(s), gold[t])
         for s, t in zip(synthetic.source, synthetic.target, strict=True)
         if t in gold
     ]

@@ -20,7 +20,7 @@ from pipeline.evaluation.results import over_seeds
 from pipeline.evaluation.text import Text
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_lines, write_lines
-from pipeline.text.tokenize import Tokenizer
+from pipeline.text.tokenizers import MOSES
 
 from .helpers import ROOT, SHARED, needs_java, needs_shared, shell, vmmt
 
@@ -175,7 +175,7 @@ def test_committed_translations_give_the_committed_bleu(path):
             continue
         lines = read_lines(file)
         if "tokenizer: sentencepiece" in (path.parents[2] / "params.yaml").read_text():
-            lines = list(map(Tokenizer("de"), lines))
+            lines = list(map(MOSES.normaliser("de"), lines))
         pairs = [pair for pair in zip(lines, references, strict=True) if pair[0]]
         scores.append(scored("bleu", *map(list, zip(*pairs, strict=True))))
     # One line of val is tokenised differently in the official file.

@@ -7,12 +7,11 @@ from sentencepiece import SentencePieceProcessor
 
 from pipeline.corpora.split import Split
 from pipeline.support.errors import InputError
-from pipeline.text.bpe import Segmenter, join_pieces, words
 from pipeline.text.limits import require_short
 from pipeline.text.pieces import learn_pieces
 from pipeline.text.prepare import usable_pairs
-from pipeline.text.tokenize import Tokenizer
-from pipeline.text.vocabulary import BYTES, EOS, SPECIALS, Vocabulary
+from pipeline.text.tokenizers import SENTENCEPIECE, TOKENIZERS
+from pipeline.text.vocabulary import BYTES, EOS, SPECIALS
 
 KIND = "sentencepiece"
 SENTENCES = {
@@ -28,10 +27,10 @@ SENTENCES = {
 
 
 def trained(sources, targets, merges=200):
-    codes = learn_pieces(sources + targets, merges)
-    plain = Segmenter(codes)
-    vocabulary = Vocabulary.build(map(plain, sources), map(plain, targets), tokenizer=KIND)
-    return vocabulary, *Segmenter.for_vocabulary(codes, vocabulary)
+    codes = SENTENCEPIECE.learn(sources + targets, merges)
+    plain = SENTENCEPIECE.segmenter(codes, "xx")
+    vocabulary = SENTENCEPIECE.vocabulary(map(plain, sources), map(plain, targets))
+    return vocabulary, *SENTENCEPIECE.segmenters(codes, ("xx", "yy"), vocabulary)
 
 
 MODELS = [trained(list(SENTENCES.values()) * 2, ["Zwei Hunde."] * 2), trained(["a"], ["b"])]
@@ -41,24 +40,24 @@ def assert_survives(line):
     for vocabulary, source, target in MODELS:
         for ids in (vocabulary.encode(source(line)), vocabulary.encode_target(target(line))):
             assert all(i > EOS for i in ids[:-1])
-            assert join_pieces(vocabulary.decode(ids), KIND) == line
-    assert join_pieces(words(line, KIND), KIND) == line
-    assert not set(words(line, KIND).split()) & set(SPECIALS)
+            assert SENTENCEPIECE.join(vocabulary.decode(ids)) == line
+    assert SENTENCEPIECE.join(SENTENCEPIECE.segmenter(b"", "xx")(line)) == line
+    assert not set(SENTENCEPIECE.segmenter(b"", "xx")(line).split()) & set(SPECIALS)
 
 
 @pytest.mark.parametrize(("language", "line"), SENTENCES.items())
 def test_a_sentence_survives_whether_or_not_its_script_was_seen(language, line):
-    assert Tokenizer(language, KIND)(line) == line
+    assert SENTENCEPIECE.normaliser(language)(line) == line
     assert_survives(line)
 
 
 @given(st.text(max_size=30) | st.text("▁ <>0x41/s犬\u0301", max_size=12))
 def test_any_text_survives(line):
-    assert_survives(Tokenizer("xx", KIND)(line))
+    assert_survives(SENTENCEPIECE.normaliser("xx")(line))
 
 
 def test_bytes_that_spell_no_character_or_end_the_line_do_no_harm():
-    assert join_pieces("▁a <0xE7> <0x0A> b <0x00> <0xC3> <0xA4>", KIND) == "a bä"
+    assert SENTENCEPIECE.join("▁a <0xE7> <0x0A> b <0x00> <0xC3> <0xA4>") == "a bä"
 
 
 def test_the_size_follows_the_merges_until_nothing_repeats():
@@ -78,7 +77,7 @@ def test_whole_words_set_signs_and_unspaced_characters_apart():
 @pytest.mark.parametrize("kind", ["moses", KIND])
 @pytest.mark.parametrize("mark", "\xad\u200b\u200c\u200d\u200e\u202a\u2060\ufeff\ufe0f\x7f")
 def test_invisible_characters_are_as_if_not_there(kind, mark):
-    tokenizer = Tokenizer("en", kind)
+    tokenizer = TOKENIZERS[kind].normaliser("en")
     assert tokenizer(f"{mark}Two chil{mark}dren {mark} play.{mark}") == tokenizer(
         "Two children play."
     )
@@ -87,6 +86,6 @@ def test_invisible_characters_are_as_if_not_there(kind, mark):
 
 def test_limits_count_the_characters_of_a_script_without_spaces():
     split = Split(["A dog.", "A dog."], ["犬が走る", "犬が走った"], ["1", "2"])
-    assert usable_pairs(split, ("en", "ja"), 4, False, KIND)[0].images == ["1"]
+    assert usable_pairs(split, ("en", "ja"), 4, False, SENTENCEPIECE)[0].images == ["1"]
     with pytest.raises(InputError, match="a, line 2: over the limit"):
         require_short(["犬" * 250, "犬" * 251], "a")

@@ -4,7 +4,7 @@ import re
 
 from pipeline import Translator
 from pipeline.support.files import read_lines
-from pipeline.text.tokenize import Tokenizer
+from pipeline.text.tokenizers import MOSES
 
 from .helpers import ROOT, SHARED, needs_shared, vmmt
 
@@ -27,5 +27,5 @@ def test_it_gives_the_committed_translations_of_test_2016():
     run = translator.model.run
     committed = ROOT / f"benchmarks/results/best/translations/{run.system}-{run.seed}"
     sentences = read_lines(SHARED / "multi30k/data/task1/raw/test_2016_flickr.en.gz")[:100]
-    found = map(Tokenizer("de"), translator.translate(sentences, carry=False))
+    found = map(MOSES.normaliser("de"), translator.translate(sentences, carry=False))
     assert list(found) == read_lines(committed / "test_2016_flickr.txt")[:100]

@@ -3,8 +3,7 @@
 import pytest
 
 from pipeline.support.files import read_lines
-from pipeline.text.readable import readable
-from pipeline.text.tokenize import Tokenizer
+from pipeline.text.tokenizers import MOSES, SENTENCEPIECE
 from pipeline.text.truecase import Truecaser
 
 from .helpers import SHARED, needs_shared
@@ -13,7 +12,7 @@ FORMS = Truecaser.learn(["so Hund Mai Uhr Schild Stop Bart I Smith Mr Example Or
 
 
 def round_trip(lines, language, forms=FORMS):
-    return readable(map(Tokenizer(language), lines), language, "moses", forms)
+    return MOSES.readable(map(MOSES.normaliser(language), lines), language, forms)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +43,7 @@ def test_spaces_and_capitals_come_back(language, line):
 
 
 def test_sentencepiece_text_is_readable_as_it_is():
-    assert readable(["iPhone , 10 : 45"], "en", "sentencepiece", FORMS) == ["iPhone , 10 : 45"]
+    assert SENTENCEPIECE.readable(["iPhone , 10 : 45"], "en", FORMS) == ["iPhone , 10 : 45"]
 
 
 @needs_shared

@@ -17,7 +17,7 @@ from pipeline.models.ensemble import load_models
 from pipeline.models.folder import TrainedModel
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json, read_lines, write_lines
-from pipeline.text.bpe import join_pieces
+from pipeline.text.tokenizers import MOSES
 from pipeline.training import job
 from pipeline.vision.inventory import Inventory
 
@@ -80,7 +80,7 @@ def test_systems_start_from_their_teacher_and_learn_from_all_teachers(copy, monk
     run_stages(copy, "configure", "corpus", "teach 1", "teach 2", "distil")
     teachers = load_models([copy / "runs/teachers" / seed for seed in "12"])
     pairs = Split.read(copy / "data/distilled", "mono", LANGUAGES)
-    assert list(map(join_pieces, pairs.source)) == [line.lower().replace(".", " .") for line in new]
+    assert list(map(MOSES.join, pairs.source)) == [line.lower().replace(".", " .") for line in new]
     found = search(
         teachers.system, Pairs([*map(teachers.vocabulary.encode, pairs.source)], None, CPU)
     )

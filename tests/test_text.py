@@ -12,18 +12,18 @@ from subword_nmt.learn_bpe import learn_bpe
 from pipeline.corpora.split import Split
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_lines
-from pipeline.text.bpe import Segmenter, join_pieces
+from pipeline.text.bpe import Segmenter
 from pipeline.text.merges import learn_codes
 from pipeline.text.prepare import usable_pairs
 from pipeline.text.readable import detokenize
-from pipeline.text.tokenize import Tokenizer
+from pipeline.text.tokenizers import MOSES
 from pipeline.text.truecase import Truecaser
 from pipeline.text.vocabulary import UNK, Vocabulary
 
 from .helpers import SHARED, needs_shared
 
 CLEAN = "Zwei Männer.\nEin Hund läuft.\n"
-TOKENIZERS = {language: Tokenizer(language) for language in ("en", "de", "fr", "cs")}
+TOKENIZERS = {language: MOSES.normaliser(language) for language in ("en", "de", "fr", "cs")}
 
 
 @pytest.mark.parametrize(
@@ -93,13 +93,13 @@ def test_codes_equal_subword_nmts(words, merges):
 @given(line=st.text("derhun@& ", max_size=30))
 def test_any_text_survives_bpe_even_from_too_small_a_corpus(corpus, line):
     tokens = TOKENIZERS["de"](line + " @@ hund@@ der")
-    assert join_pieces(Segmenter(learn_codes(corpus, 10_000))(tokens)) == tokens
+    assert MOSES.join(Segmenter(learn_codes(corpus, 10_000))(tokens)) == tokens
 
 
 def test_new_text_is_split_into_pieces_that_the_model_has():
     codes = learn_codes(["hund hund mund mund"], 100)
     vocabulary = Vocabulary.build(["hund"], ["h@@ und"])
-    source, target = Segmenter.for_vocabulary(codes, vocabulary)
+    source, target = MOSES.segmenters(codes.encode(), ("en", "de"), vocabulary)
     assert (source("hund"), target("hund")) == ("hund", "h@@ und")
     assert vocabulary.encode_target("hund")[0] == UNK
 

@@ -31,17 +31,17 @@ def load_network(config: Model) -> Any:
     if missing := sorted(loading["missing_keys"]):
         raise InputError(f"the base {config.base} lacks the weights {missing[0]}")
     order = torch.tensor(order_of(folder))
-    for table in {network.get_input_embeddings().weight, network.lm_head.weight}:
+    for table in {network.base_model.shared.weight, network.lm_head.weight}:
         table.data = table.data[order]
     if hasattr(network, "final_logits_bias"):
         network.final_logits_bias = network.final_logits_bias[:, order]
-    for stack in (network.get_encoder(), network.get_decoder()):
-        del stack.embed_tokens  # other names for the same table
     if config.rank:
         layers = [n for n, m in network.named_modules() if isinstance(m, nn.Linear)]
         layers.remove("lm_head")
         adapters = peft.LoraConfig(r=config.rank, lora_alpha=ALPHA, target_modules=layers)
         peft.inject_adapter_in_model(adapters, network)
+    for stack in (network.get_encoder(), network.get_decoder()):
+        del stack.embed_tokens  # other names for the same table
     for module in network.modules():
         _set_aside_frozen(module)
     return network.train()

@@ -117,11 +117,21 @@ def translate(
                 sys.stdout.flush()
 
 
-def _load(folders: list[Path], device: str, precision: str | None, languages: tuple[str, str], sentences: int) -> "Translator":
+def _load(
+    folders: list[Path],
+    device: str,
+    precision: str | None,
+    languages: tuple[str, str],
+    sentences: int,
+) -> "Translator":
     from ..ops import native
     from ..translator import Translator
 
-    if sentences < WORTH_COMPILING and precision in (None, "fp32") and not native.recipe()[1].exists():
+    if (
+        sentences < WORTH_COMPILING
+        and precision in (None, "fp32")
+        and not native.recipe()[1].exists()
+    ):
         os.environ["VMMT_KERNELS"] = "0"
     return Translator.load(folders, device, precision, languages)
 

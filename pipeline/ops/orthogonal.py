@@ -12,7 +12,9 @@ STEPS = 5
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
-    """[N, rows, columns], with products in the current precision. Wide ones are the cheapest."""
+    """[N, rows, columns], with products in the current precision."""
+    if matrices.shape[1] > matrices.shape[2]:  # wide ones are the cheapest
+        return orthogonalise(matrices.mT).mT.contiguous()
     x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-20)
     if in_int16.get() and x.numel() and native.handles(x):
         x = native.floats(x)

@@ -35,7 +35,7 @@ class Pretrained(Backbone):
         for projection in self.projections:
             projection.strength = config.strength
         self.dropout, self.lead = config.dropout, vocabulary.frame.lead
-        table = network.get_input_embeddings().weight.detach()
+        table = network.base_model.shared.weight.detach()
         width = table.shape[1]
         self.word_size, self.state_size = _size(table), _size(self.encoder.last_norm.weight)
         scales_output = getattr(network.config, "scale_decoder_outputs", False)
@@ -49,7 +49,7 @@ class Pretrained(Backbone):
         self.register_load_state_dict_post_hook(Pretrained._forget_merged)
 
     def embed_target(self, ids: Tensor) -> Tensor:
-        table = self.network.get_input_embeddings().weight
+        table = self.network.base_model.shared.weight
         words = F.embedding(ids.clamp(max=len(table) - 1), table) / self.word_size
         if self.added is None:
             return words
