@@ -60,10 +60,10 @@ def per_second(amount: float, work: Callable[[], object]) -> float:
     return amount / (time.perf_counter() - start)
 
 
-def in_turns(sides: dict[str, Callable[[], float]]) -> dict[str, float]:
+def in_turns(sides: dict[str, Callable[[], float]], digits: int = 1) -> dict[str, float]:
     """Each side's median rate. They take turns, so a slow spell of the machine hits them alike."""
     rounds = [{name: measure() for name, measure in sides.items()} for _ in range(ROUNDS)]
-    return {name: round(median(rates[name] for rates in rounds), 1) for name in sides}
+    return {name: round(median(rates[name] for rates in rounds), digits) for name in sides}
 
 
 def with_ratios(rates: dict[str, float]) -> dict[str, float]:

@@ -103,6 +103,8 @@ def measure(
         decoding.greedy(read_lines(scratch / paths.BPE / "mono.de")[::GREEDY_SHARE]),
     )
     yield "features", features(images, scratch)
+    command = sys.executable, "-m", "benchmarks.pretrained", multi30k  # its peak memory is its own
+    yield from json.loads(subprocess.check_output(command, cwd=ROOT)).items()
 
 
 def share_threads() -> None:
