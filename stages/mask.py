@@ -1,6 +1,5 @@
 """Work out which source words to hide."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 from pipeline.config.params import load_params
@@ -13,7 +12,7 @@ from . import paths, run_stage
 def main() -> None:
     params = load_params()
     mask = load_mask(params.corpus.mask, Path(params.evaluate.resources), Path(params.corpus.path))
-    write_json(paths.MASK, asdict(mask))
+    write_json(paths.MASK, {"words": mask.words, "limit": mask.limit, "sentences": mask.sentences})
     print(f"{len(mask.words)} words are masked")
 
 
