@@ -1,12 +1,14 @@
-"""A model folder of format 2, as it was first written, opens whole."""
+"""Model folders of formats 2 and 3, as they were first written, open whole."""
 
 import numpy as np
 import pytest
 
+from pipeline import Translator
 from pipeline.data.pairs import Pairs
 from pipeline.decoding.search import rescore
 from pipeline.models.folder import TrainedModel
 
+from .bases import ENGLISH, GERMAN
 from .helpers import CPU, ROOT
 
 
@@ -19,3 +21,14 @@ def test_model_format_2_opens_whole():
     waves = np.sin(np.arange(5 * 64)).reshape(1, 5, 64).astype(np.float16)
     pairs = Pairs(sources, targets, CPU, waves[:, 0], np.array([-1, 0]), waves[:, 1:])
     assert rescore(model.system, pairs) == pytest.approx([-39.6255, -41.0350], abs=1e-3)
+
+
+def test_model_format_3_opens_whole(monkeypatch):
+    monkeypatch.chdir(ROOT / "tests/fixtures/format_3")  # where its base is
+    translator = Translator.load("nmt-1", "cpu", "fp32")
+    assert (translator.model.run.model.rank, translator.model.vocabulary.tokens[-1]) == (
+        2,
+        "<colour>",
+    )
+    scores = translator.score(ENGLISH, GERMAN, carry=False)
+    assert scores == pytest.approx([-62.8237, -100.5489, -79.0071], abs=1e-3)
