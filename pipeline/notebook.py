@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from .config.presets import settings
-from .config.runs import finetune_run, translators_tokenizer
+from .config.runs import finetune_run
 from .config.schema import Params
 from .corpora.split import Split
 from .models.folder import TrainedModel
@@ -14,6 +14,7 @@ from .support.errors import InputError
 from .text.masks import load_mask
 from .text.prepare import tokenize_split, usable_pairs
 from .text.subwords import learn_subwords
+from .text.tokenizers import translators_tokenizer
 from .training.job import train_translator
 from .training.text import Text
 from .vision.collect import collect

@@ -1,9 +1,9 @@
 """Learn joint BPE on the training pairs, and apply it to what training reads."""
 
 from pipeline.config.params import load_params
-from pipeline.config.runs import translators_tokenizer
 from pipeline.support.files import write_bytes
 from pipeline.text.subwords import learn_subwords
+from pipeline.text.tokenizers import translators_tokenizer
 
 from . import paths, run_stage
 from .tokens import read_tokens

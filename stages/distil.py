@@ -1,10 +1,10 @@
 """Have the teachers translate the source language's captions together. A pair keeps its image."""
 
 from pipeline.config.params import load_params
-from pipeline.config.runs import translators_tokenizer
 from pipeline.corpora.split import Split
 from pipeline.support.errors import InputError
 from pipeline.text.prepare import usable_pairs
+from pipeline.text.tokenizers import translators_tokenizer
 
 from . import paths, run_stage, skip
 from .planned import resume

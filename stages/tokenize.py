@@ -2,12 +2,11 @@
 
 from pipeline.config.corpus import Corpus
 from pipeline.config.params import load_params
-from pipeline.config.runs import translators_tokenizer
 from pipeline.corpora.split import TRAINING_SPLITS, Split, part_of
 from pipeline.support.errors import InputError
 from pipeline.support.files import write_json, write_lines
 from pipeline.text.prepare import tokenize_split, usable_pairs
-from pipeline.text.tokenizers import TOKENIZERS, Tokenizer
+from pipeline.text.tokenizers import TOKENIZERS, Tokenizer, translators_tokenizer
 
 from . import paths, run_stage
 from .tokens import folder_of

@@ -5,7 +5,6 @@ from typing import Any, Literal, TypeVar
 
 from ..support.errors import InputError
 from ..support.files import read_json
-from ..text.tokenizers import Tokenizer, tokenizer_for
 from .params import validated
 from .registry import DESCRIBERS, system_class
 from .schema import Images, Model, Params, Phase, Run, SelectingPhase
@@ -231,8 +230,3 @@ def _shared(params: Params, system: str, seed: int) -> dict[str, Any]:
     if "latent" in reads(system):
         settings |= {"latent": params.latent, "kl_free_bits": params.kl_free_bits}
     return settings
-
-
-def translators_tokenizer(params: Params) -> Tokenizer:
-    corpus = params.corpus
-    return tokenizer_for(corpus.tokenizer, network(params, corpus.languages), corpus.languages)

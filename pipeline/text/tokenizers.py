@@ -7,7 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable
 from typing import ClassVar
 
-from ..config.schema import Model, Run
+from ..config.runs import network
+from ..config.schema import Model, Params, Run
 from . import bpe, moses, pieces
 from .characters import visible
 from .merges import learn_codes
@@ -125,3 +126,8 @@ def tokenizer_for(name: str, model: Model, languages: tuple[str, str]) -> Tokeni
 
 def tokenizer_of(run: Run) -> Tokenizer:
     return tokenizer_for(run.tokenizer, run.model, run.languages)
+
+
+def translators_tokenizer(params: Params) -> Tokenizer:
+    corpus = params.corpus
+    return tokenizer_for(corpus.tokenizer, network(params, corpus.languages), corpus.languages)

@@ -1,0 +1,62 @@
+"""An image-text encoder, which says how well words suit a photo."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from ..ops.linear import Affine
+from ..ops.precision import computing_in
+from ..support.errors import InputError
+from ..vision.photos import Picture, open_photo
+from ..vision.weights import pinned
+
+BATCH = 8
+
+
+class Eyes:
+    """SigLIP or SigLIP 2. A photo's vector times a text's is their logit, up to a constant."""
+
+    def __init__(self, name: str, device: torch.device) -> None:
+        name, revision = pinned(name)
+        try:
+            network: Any = transformers.SiglipModel.from_pretrained(name, revision=revision)
+            self.processor = transformers.AutoProcessor.from_pretrained(name, revision=revision)
+        except (OSError, ValueError) as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"the image-text encoder {name} cannot be loaded: {reason}") from None
+        for module in network.modules():
+            if type(module) is nn.Linear:
+                module.__class__ = Affine
+        self.network, self.device = network.float().to(device), device
+        self.known: dict[str, Tensor] = {}
+
+    @torch.inference_mode()
+    def photos(self, pictures: Sequence[Picture]) -> Tensor:
+        vectors = []
+        with computing_in("auto", self.device):
+            for start in range(0, len(pictures), BATCH):
+                images = [open_photo(picture) for picture in pictures[start : start + BATCH]]
+                pixels = self.processor.image_processor(images, return_tensors="pt").pixel_values
+                vectors.append(self.network.vision_model(pixels.to(self.device)).pooler_output)
+        return _unit(torch.cat(vectors)) * self.network.logit_scale.exp().cpu()
+
+    @torch.inference_mode()
+    def texts(self, lines: Sequence[str]) -> Tensor:
+        """SigLIP was trained on lower-cased texts padded to one length, and reads the padding."""
+        new = [line for line in dict.fromkeys(lines) if line not in self.known]
+        longest = self.network.config.text_config.max_position_embeddings
+        options = {"truncation": True, "max_length": longest, "padding": "max_length"}
+        with computing_in("auto", self.device):
+            for start in range(0, len(new), BATCH):
+                part = new[start : start + BATCH]
+                ids = self.processor.tokenizer(list(map(str.lower, part)), **options).input_ids
+                found = self.network.text_model(torch.tensor(ids, device=self.device))
+                self.known.update(zip(part, _unit(found.pooler_output), strict=True))
+        return torch.stack([self.known[line] for line in lines])
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return nn.functional.normalize(vectors.float(), dim=1).cpu()

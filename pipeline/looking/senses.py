@@ -1,0 +1,77 @@
+"""What a source word can mean: from Ding's dictionary, and from the user's glossary."""
+
+import re
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ..support.errors import InputError
+from ..support.files import read_lines
+
+WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
+# Ding's labels for what is regional, dated, rare or not for print.
+UNUSUAL = re.compile(
+    r"\[(?:[^\]]*dt\.|Ös\.|Schw\.|Bayr\.|BW|Tirol|Lux\.|ugs\.|slang|vulg\.|pej\.|humor\.|poet\.|"
+    r"selten|obs\.|veraltet|veraltend|altertümlich|alt|Kindersprache)\]"
+)
+NOTES = re.compile(r"\([^()]*\)|\[[^\]]*\]|<[^>]*>|\{[^}]*\}| /[^/]+/")
+KINDS = {"noun": r"\{(?:[mfn](?:,[mfn])*|pl)\}", "verb": r"\{v[tir]\}", "adjective": r"\{adj\}"}
+
+
+class Sense(NamedTuple):
+    words: tuple[str, ...]  # synonyms, the usual one first
+    kind: str = "noun"
+
+
+Senses = dict[str, list[Sense]]  # by lower-cased source word
+
+
+@cache
+def read_ding(path: Path) -> Senses:
+    """English to German. A line is `German | more :: English | more`, with synonyms between `;`."""
+    senses: Senses = defaultdict(list)
+    singulars, plurals = set[str](), list[tuple[str, tuple[str, ...]]]()
+    for line in read_lines(path):
+        german, _, english = line.partition(" :: ")
+        for own, other in zip(german.split(" | "), english.split(" | "), strict=False):
+            if "{" not in own or not (keys := _single_words(other.replace("to ", ""))):
+                continue
+            kind = next((kind for kind, tag in KINDS.items() if re.search(tag, own)), None)
+            usual = "; ".join(word for word in own.split("; ") if not UNUSUAL.search(word))
+            if not (kind and (words := _single_words(usual))):
+                continue
+            singulars.update(() if "{pl}" in own else words)
+            for key in filter(str.islower, keys):
+                senses[key].append(Sense(words, kind))
+                plurals += [(key, words)] * ("{pl}" in own and key.endswith("s"))
+    for key, words in plurals:  # animals and plants are often listed in the plural alone
+        stems = (word.removesuffix(end) for word in words for end in ("e", "n", "en", "er", "s"))
+        if key[:-1] in senses and (
+            found := tuple(dict.fromkeys(s for s in stems if s in singulars))
+        ):
+            known = {word for sense in senses[key[:-1]] for word in sense.words}
+            senses[key[:-1]] += [Sense(found[:1])] * known.isdisjoint(found)
+    return dict(senses)
+
+
+def read_glossary(path: Path) -> Senses:
+    """Each line has a source word, then its senses, between tabs. Commas separate synonyms."""
+    senses: Senses = defaultdict(list)
+    for number, line in enumerate(read_lines(path), 1):
+        if not (cells := [cell.strip() for cell in line.split("\t") if cell.strip()]):
+            continue
+        found = [Sense(tuple(word.strip() for word in cell.split(","))) for cell in cells[1:]]
+        words = [cells[0], *(word for sense in found for word in sense.words)]
+        if not (found and all(map(WORD.fullmatch, words))):
+            raise InputError(
+                f"{path}, line {number}: expected a word, a tab, and its senses of one word each, "
+                "between tabs"
+            )
+        senses[cells[0].lower()] += found
+    return dict(senses)
+
+
+def _single_words(text: str) -> tuple[str, ...]:
+    words = (word.strip() for word in NOTES.sub("", text).split(";"))
+    return tuple(filter(WORD.fullmatch, words))
