@@ -122,7 +122,7 @@ class Pretrained:
             outputs["ours"] = [model.text(one[0].ids) for one in found]
 
         def generate() -> None:
-            found = {}
+            found: dict[int, Any] = {}
             for rows in np.argsort(pairs.source.lengths, kind="stable").reshape(-1, BATCH):
                 options = {"num_beams": BEAM, "max_new_tokens": 100, "early_stopping": True}
                 found |= dict(

@@ -71,7 +71,10 @@ def test_the_size_follows_the_merges_until_nothing_repeats():
 
 
 def test_whole_words_set_signs_and_unspaced_characters_apart():
-    assert words("Zwei Hunde, 犬が走る。", KIND) == "▁Zwei ▁Hunde , ▁犬 が 走 る 。"
+    assert (
+        SENTENCEPIECE.segmenter(b"", "xx")("Zwei Hunde, 犬が走る。", KIND)
+        == "▁Zwei ▁Hunde , ▁犬 が 走 る 。"
+    )
 
 
 @pytest.mark.parametrize("kind", ["moses", KIND])

@@ -7,9 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..support.errors import InputError
-from ..support.files import read_together
-from ..text.limits import require_short
+from ..support.files import write_json
+from .looking import Dictionary, Encoder, Glossary, Looks, set_looking
 
 
 def contrast(
@@ -24,33 +23,26 @@ def contrast(
         Path | None, Option(help="The folder of photos. Default: search FOLDER.")
     ] = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    look: Looks = None,
+    glossary: Glossary = None,
+    dictionary: Dictionary = "auto",
+    encoder: Encoder = None,
+    output: Annotated[
+        Path | None, Option(help="A JSON file for each line's translation and scores.")
+    ] = None,
 ) -> None:
-    """CoMMuTE's accuracy: how often the image makes the right translation the likelier one."""
+    """CoMMuTE: how often the photo makes a model prefer, and write, the right translation."""
+    from ..evaluation.contrastive import Contrasts
     from ..translator import Translator
-    from .images import listed_photos
 
     translator = Translator.load(model, device)
+    set_looking(translator, look, glossary, dictionary, encoder)
     run = translator.model.run
-    if (inner := folder / f"{run.source}-{run.target}").is_dir():
-        folder = inner
-    looks = translator.model.system.needs_image_at_test
-    names = [f"src.{run.source}", f"correct.{run.target}", f"incorrect.{run.target}"]
-    paths = [folder / name for name in (*names, *["img.order"] * looks)]
-    if missing := [path.name for path in paths if not path.is_file()]:
-        raise InputError(
-            f"{folder} has no {', '.join(missing)}; for a model from {run.source} to {run.target}, "
-            f"give a folder laid out like CoMMuTE's {inner.name}"
-        )
-    files = read_together(paths)
-    for path, lines in files.items():
-        require_short(lines, path)
-        if not (lines and all(lines)):
-            raise InputError(f"{path}, line {[*lines, ''].index('') + 1}: is empty")
-    sentences, right, wrong, *order = files.values()
-    photos = listed_photos(paths[-1], order[0], images or folder) if looks else None
+    looks = translator.look.enabled or translator.model.system.needs_image_at_test
+    contrasts = Contrasts.read(folder, run.languages, (images or folder) if looks else None)
     if not looks:
         print(f"note: {run.system} does not look at images when it translates", file=sys.stderr)
-    values = translator.perplexity(sentences * 2, right + wrong, photos and photos * 2)
-    pairs = zip(values[: len(right)], values[len(right) :], strict=True)
-    points = sum(0.5 if ours == other else ours < other for ours, other in pairs)
-    print(json.dumps({"accuracy": round(100 * points / len(right), 2), "lines": len(right)}))
+    result = contrasts.run(translator)
+    if output:
+        write_json(output, result)
+    print(json.dumps(contrasts.figures([result])))

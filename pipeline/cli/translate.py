@@ -15,6 +15,7 @@ from ..support.files import read_lines
 from ..support.progress import meter
 from ..text.limits import require_short
 from .contrast import contrast
+from .looking import Dictionary, Encoder, Glossary, Looks, set_looking
 from .stream import Chunk, Partner, filled, opened, read_checked
 
 if TYPE_CHECKING:
@@ -66,6 +67,13 @@ def translate(
     languages: Annotated[
         tuple[str, str], Option(help="Source and target, for a base that is used untrained.")
     ] = ("en", "de"),
+    look: Looks = None,
+    glossary: Glossary = None,
+    dictionary: Dictionary = "auto",
+    encoder: Encoder = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Say on standard error what each photo changed, and why.")
+    ] = False,
 ) -> None:
     """Translate raw sentences: one line out for each line in."""
     from .images import GivenImages
@@ -98,6 +106,7 @@ def translate(
             carry=carry,
             first_line=chunk.start + 1,
             advance=advance,
+            explain=_explain if explain else None,
         )
         for number, translations in enumerate(found, chunk.start + 1):
             for text, value in translations:
@@ -108,6 +117,7 @@ def translate(
         chunks, total = read_checked(file, input or "standard input", partners, size)
         first = next(chunks)  # a bad one is refused before torch loads
         translator = _load(model, device, precision, languages, total or len(first.lines))
+        set_looking(translator, look, glossary, dictionary, encoder)
         if images is None and translator.model.system.needs_image_at_test:
             print("note: this model looks at images, and --images is not given", file=sys.stderr)
         watched = sys.stdout.isatty() or file.isatty()  # a bar would get between the lines
@@ -115,6 +125,10 @@ def translate(
             for chunk in chain([first], chunks):
                 (write_scores if score else write_translations)(chunk, advance)
                 sys.stdout.flush()
+
+
+def _explain(line: int, change: object) -> None:
+    print(f"line {line}: {change}", file=sys.stderr)
 
 
 def _load(

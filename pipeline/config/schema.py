@@ -135,6 +135,15 @@ class Backtranslate(Section):
     tag: bool = False
 
 
+class Look(Section):
+    enabled: bool = False
+    encoder: str = "google/siglip2-base-patch16-224"
+    dictionary: str = "auto"
+    glossary: str = NO_PATH
+    margin: Amount = 3
+    weight: Amount = 16
+
+
 class Decode(Section):
     beam: Beam
     length_penalty: Amount
@@ -177,6 +186,7 @@ class Params(Section):
     pretrain: Pretrain
     finetune: Finetune
     decode: Decode
+    look: Look = Look()
     describe: Describe
     evaluate: Evaluate
 

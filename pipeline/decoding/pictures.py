@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # or an array or tensor of pixels. Or else features: a matrix, or a pair (matrix, grid of patches).
 Images: TypeAlias = Any
 Features: TypeAlias = tuple[np.ndarray, Any]
+Seen: TypeAlias = tuple[np.ndarray, np.ndarray, Any]
 
 
 class Pictures:
@@ -30,12 +31,12 @@ class Pictures:
         self._extractor: Extractor | None = None
         self._loading = threading.Lock()
 
-    def __call__(self, images: Images, count: int) -> tuple[np.ndarray, np.ndarray, Any]:
+    def __call__(self, images: Images, count: int) -> Seen:
         """The matrix, each sentence's row of it, and the grid, as `Pairs` takes them."""
         origin = self.model.features
         if images is not None and not self.model.system.needs_image_at_test:
             raise InputError(
-                f"{self.model.run.system} does not look at images when it translates; leave them out"
+                f"{self.model.run.system} takes no image features when it translates; leave them out"
             )
         if _is_matrix(images):
             images = images, None
@@ -43,9 +44,7 @@ class Pictures:
             _require_count(count, len(images[0]))
             matrix, grid = _checked(images[0], images[1], origin)
             return matrix, np.arange(count), grid
-        one = isinstance(images, str | PathLike | Image.Image) or getattr(images, "ndim", 0) == 3
-        given = [images] * count if one or images is None else list(images)
-        _require_count(count, len(given))
+        given = each_photo(images, count)
         keys = list(map(_key, given))
         distinct = {key: image for key, image in zip(keys, given, strict=True) if key}
         index = {key: row for row, key in enumerate(distinct)}
@@ -59,6 +58,18 @@ class Pictures:
             if self._extractor is None:
                 self._extractor = Extractor.for_model(self.model.features, self.device)
         return self._extractor.features(pictures)
+
+
+def are_photos(images: Images, origin: Mapping[str, Any]) -> bool:
+    return not (images is None or _is_matrix(images) or _is_features(images, origin))
+
+
+def each_photo(images: Images, count: int) -> list[Any]:
+    """For each sentence a picture, or None."""
+    one = isinstance(images, str | PathLike | Image.Image) or getattr(images, "ndim", 0) == 3
+    given = [images] * count if one or images is None else list(images)
+    _require_count(count, len(given))
+    return [image if _key(image) else None for image in given]
 
 
 def _key(image: Any) -> object:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from .senses import WORD, Sense, Senses
+from .senses import WORD, Senses
 
 SHORTEST = 3  # letters in a word that is looked up
 STEM = 4  # letters that a word must have to be recognised inside a longer one
@@ -17,8 +17,7 @@ class Doubt(NamedTuple):
     word: str
     span: tuple[int, int]
     written: str
-    rivals: list[Sense]
-    certain: bool  # that `written` is this word's translation, and not just a guess
+    rivals: list[str]
 
     def put(self, line: str, sense: str) -> str:
         """The source with the sense in the word's place. A translator copies and inflects it."""
@@ -26,6 +25,7 @@ class Doubt(NamedTuple):
 
 
 def doubts(line: str, draft: str, senses: Senses) -> list[Doubt]:
+    """Where the draft has none of a word's senses, the nearest noun left over is taken for it."""
     written = list(WORD.finditer(draft))
     words = [word for word in WORD.finditer(line) if len(word[0]) >= SHORTEST]
     known = {word: senses.get(word[0].lower(), []) for word in words}
@@ -38,7 +38,7 @@ def doubts(line: str, draft: str, senses: Senses) -> list[Doubt]:
         for word, own in known.items()
     }
     taken = {each for matches in found.values() for each in matches}
-    spare = [each for each in written[1:] if each not in taken and each[0][0].isupper()]
+    spare = [each for each in written[1:] if each not in taken and _is_noun(each[0])]
     result = []
     for word, own in known.items():
         if not (places := found[word] or spare):
@@ -46,10 +46,11 @@ def doubts(line: str, draft: str, senses: Senses) -> list[Doubt]:
         near = word.start() / len(line) * len(draft)
         used = min(places, key=lambda each: abs(each.start() - near))[0]
         same = [sense for sense in own if any(is_form(used, one) for one in sense.words)]
-        synonyms = {one for sense in same for one in sense.words}
-        rivals = {sense.words[0]: sense for sense in own if synonyms.isdisjoint(sense.words)}
+        kinds = {sense.kind for sense in same} or {"noun"}
+        synonyms = {one for sense in same if is_form(used, sense.words[0]) for one in sense.words}
+        rivals = [s.words[0] for s in own if s.kind in kinds and s.words[0] not in synonyms]
         if rivals:
-            result.append(Doubt(word[0], word.span(), used, [*rivals.values()], bool(found[word])))
+            result.append(Doubt(word[0], word.span(), used, [*dict.fromkeys(rivals)]))
     return result
 
 
@@ -68,9 +69,16 @@ def swaps(draft: str, others: Sequence[str]) -> list[tuple[str, str, str]]:
 
 def is_form(written: str, word: str) -> bool:
     """Whether it is the word, perhaps inflected or at the end of a compound."""
-    written, word = (each.lower().translate(str.maketrans("äöü", "aou")) for each in (written, word))
+    written, word = (
+        each.lower().translate(str.maketrans("äöü", "aou")) for each in (written, word)
+    )
     stems = [written[: len(written) - n] for n in range(ENDING + 1)]
     return any(stem.endswith(word) if len(word) >= STEM else stem == word for stem in stems)
+
+
+def _is_noun(word: str) -> bool:
+    """In German."""
+    return len(word) >= STEM and word[0].isupper()
 
 
 def _long_words(line: str) -> list[str]:

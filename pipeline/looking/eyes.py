@@ -21,6 +21,7 @@ class Eyes:
 
     def __init__(self, name: str, device: torch.device) -> None:
         name, revision = pinned(name)
+        transformers.logging.set_verbosity_error()  # it warns of ids that SigLIP never uses
         try:
             network: Any = transformers.SiglipModel.from_pretrained(name, revision=revision)
             self.processor = transformers.AutoProcessor.from_pretrained(name, revision=revision)
@@ -44,9 +45,10 @@ class Eyes:
         return _unit(torch.cat(vectors)) * self.network.logit_scale.exp().cpu()
 
     @torch.inference_mode()
-    def texts(self, lines: Sequence[str]) -> Tensor:
+    def texts(self, lines: Sequence[str]) -> list[Tensor]:
         """SigLIP was trained on lower-cased texts padded to one length, and reads the padding."""
-        new = [line for line in dict.fromkeys(lines) if line not in self.known]
+        if not (new := [line for line in dict.fromkeys(lines) if line not in self.known]):
+            return [self.known[line] for line in lines]
         longest = self.network.config.text_config.max_position_embeddings
         options = {"truncation": True, "max_length": longest, "padding": "max_length"}
         with computing_in("auto", self.device):
@@ -55,7 +57,7 @@ class Eyes:
                 ids = self.processor.tokenizer(list(map(str.lower, part)), **options).input_ids
                 found = self.network.text_model(torch.tensor(ids, device=self.device))
                 self.known.update(zip(part, _unit(found.pooler_output), strict=True))
-        return torch.stack([self.known[line] for line in lines])
+        return [self.known[line] for line in lines]
 
 
 def _unit(vectors: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ class Vocabulary:
 
     tokens: tuple[str, ...]
     outputs: int
-    frame: Frame = Frame()
+    frame: Frame = Frame()  # noqa: RUF009 (a tuple)
 
     @classmethod
     def build(
