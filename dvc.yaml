@@ -41,7 +41,9 @@ stages:
 
   images:
     cmd: python -m stages.images
-    deps: [runs/settings/images.json, data/features/training.h5, data/features/tests.h5]
+    deps: [
+      runs/settings/images.json, data/features/training.h5, data/features/tests.h5,
+      data/corpus/inventory]
     outs: [runs/images]
 
   train_reverse:

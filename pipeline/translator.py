@@ -195,6 +195,10 @@ class Translator:
         looker = self.looker()
         return looker.revise(lines, drafts, looker.see(photos), again, score)
 
+    @property
+    def sees_photos(self) -> bool:
+        return self.look.enabled or self.model.system.needs_image_at_test
+
     def looker(self) -> "Looker":
         """Loaded when the first photo comes."""
         from .looking.search import Looker

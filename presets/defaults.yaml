@@ -156,7 +156,7 @@ look:                           # when decoding, a photo chooses among the sense
   enabled: false
   encoder: google/siglip2-base-patch16-224  # a SigLIP model: its Hugging Face name, or a folder
   dictionary: auto              # Ding's German-English file; auto finds or downloads it; or none
-  glossary: inputs/none         # lines of a word, then its senses, between tabs
+  glossary: inputs/none         # a file of lines such as `crane: Kran; Kranich`
   margin: 3                     # logits by which a sense must suit the photo better, to be tried
   weight: 16                    # nats for each logit by which a sentence suits the photo
 
@@ -176,4 +176,5 @@ evaluate:
   metrics: [bleu, chrf3]        # also sacrebleu, chrf, ter, meteor, beer, colours, people, mlt
   resources: inputs/none        # a folder with BEER's weights, METEOR's table or the probes' keys
   baseline: nmt                 # the system that the others are tested against
+  contrasts: inputs/none        # a folder laid out like CoMMuTE's, with its photos, as one more test set
   outside: inputs/none          # a folder of other toolkits' translations, NAME/SPLIT.txt

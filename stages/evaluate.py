@@ -1,6 +1,7 @@
 """Score every system on every split, over its seeds and against the baseline."""
 
 from pipeline.config.params import load_params
+from pipeline.evaluation.contrastive import Contrasts, runs_of
 from pipeline.evaluation.curves import joined_curves, plot_rows
 from pipeline.evaluation.headline import headline, studies_the_image
 from pipeline.evaluation.layout import Layout
@@ -36,6 +37,11 @@ def main() -> None:
                     write_json(metrics / split / f"{system.name}.json", flat)
             for warning in splits[split]["notes"]:
                 print(f"note on {split}: {warning}")
+        for name, runs in runs_of(outputs.systems).items():
+            figures = Contrasts.of(params).figures(runs)
+            for figure, (low, high) in figures.pop("intervals").items():
+                figures |= {f"{figure}_low": low, f"{figure}_high": high}
+            write_json(metrics / "contrasts" / f"{name}.json", figures | {"seeds": len(runs)})
         note = coverage_note(min(facts["seeds"] for facts in splits.values()))
         write_json(
             details / "details.json",

@@ -17,6 +17,7 @@ def main() -> None:
     known = {
         "training": digest([training]),
         "tests": digest([tests]),
+        "photos": digest([paths.INVENTORY]),
         "names": sorted(FeatureFile.load(training).names),
     }
     with staged(paths.IMAGES) as folder:

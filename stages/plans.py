@@ -15,7 +15,7 @@ from pipeline.text.masks import NAMES
 
 ROOT = Path(__file__).parents[1]
 LANGUAGES = "corpus.source corpus.target"
-DECODING = f"decode corpus.tests {LANGUAGES}"
+DECODING = f"decode look evaluate.contrasts corpus.tests {LANGUAGES}"
 SCORING = "systems seeds ensemble describe.variants corpus evaluate"
 SCRIPTS = {"reverse": "train_reverse"}
 # DVC cannot watch these itself: each may be no path at all, or be missing from an older params.yaml.
@@ -24,8 +24,10 @@ FILES = {
     "mask": "corpus.mask",
     "features": "features.weights",
     "finetune": "finetune.start",
-    "evaluate": "evaluate.outside",
-    "report": "evaluate.outside",
+    "translate": "look.glossary look.dictionary evaluate.contrasts",
+    "ensemble": "look.glossary look.dictionary evaluate.contrasts",
+    "evaluate": "evaluate.outside evaluate.contrasts",
+    "report": "evaluate.outside evaluate.contrasts",
 }
 
 Plan = dict[str, Any] | None
@@ -114,7 +116,8 @@ def _images(params: Params) -> Iterator[tuple[str, list[str]]]:
         yield f"finetune/{system}", training
         yield (
             f"translate/{system}",
-            ["training", "tests"] * system_class(system).needs_image_at_test,
+            ["training", "tests"] * system_class(system).needs_image_at_test
+            + ["photos"] * params.look.enabled,
         )
 
 

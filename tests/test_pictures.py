@@ -113,10 +113,9 @@ def test_the_command_takes_one_photo_a_list_or_features(folder, tmp_path):
 )
 def test_contrast_counts_the_lines_that_the_image_decides(folder, names, accuracy):
     write_commute(folder, TARGETS, names)
-    assert json.loads(run("contrast", folder / "model", folder)) == {
-        "accuracy": accuracy,
-        "lines": 2,
-    }
+    figures = json.loads(run("contrast", folder / "model", folder))
+    assert (figures["accuracy"], figures["generated_accuracy"]) == (accuracy, accuracy)
+    assert (figures["lines"], figures["skipped"]) == (2, 0)
 
 
 def test_contrast_counts_a_tie_as_half_and_names_what_is_missing(tmp_path):
@@ -129,5 +128,5 @@ def test_contrast_counts_a_tie_as_half_and_names_what_is_missing(tmp_path):
 
 @needs_shared
 def test_a_model_that_ignores_the_image_scores_50_on_commute():
-    figures = json.loads(run("contrast", MODEL, SHARED / "probes/commute"))
+    figures = json.loads(run("contrast", MODEL, SHARED / "probes/commute", "--no-look"))
     assert figures == {"accuracy": 50, "lines": 300}

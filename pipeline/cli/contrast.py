@@ -38,7 +38,8 @@ def contrast(
     translator = Translator.load(model, device)
     set_looking(translator, look, glossary, dictionary, encoder)
     run = translator.model.run
-    looks = translator.look.enabled or translator.model.system.needs_image_at_test
+    listed = any(folder.glob("img.order")) or any(folder.glob("*/img.order"))
+    looks = translator.model.system.needs_image_at_test or (translator.look.enabled and listed)
     contrasts = Contrasts.read(folder, run.languages, (images or folder) if looks else None)
     if not looks:
         print(f"note: {run.system} does not look at images when it translates", file=sys.stderr)

@@ -17,7 +17,7 @@ Looks = Annotated[
     ),
 ]
 Glossary = Annotated[
-    Path | None, Option(help="Lines of a source word, then its senses, between tabs.")
+    Path | None, Option(help="A file of lines such as `crane: Kran; Kranich`.")
 ]
 Dictionary = Annotated[str, Option(help="Ding's German-English file, auto or none.")]
 Encoder = Annotated[

@@ -18,3 +18,4 @@ class Evaluate(Section):
     resources: str
     baseline: str = "nmt"
     outside: str = NO_PATH
+    contrasts: str = NO_PATH

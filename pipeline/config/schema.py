@@ -230,6 +230,8 @@ class Params(Section):
             raise ValueError("ensemble needs two models or more: add a system, or a seed")
         if self.describe.variants and self.corpus.mask != "none":
             raise ValueError("the description models take no corpus.mask; empty describe.variants")
+        if self.look.enabled and self.corpus.mask != "none":
+            raise ValueError("look.enabled needs the source's words; set corpus.mask to none")
         if self.backtranslates and self.reverse.epochs == 0:
             raise ValueError(
                 "reverse.epochs is 0; set pretrain.epochs to 0 to skip back-translation"

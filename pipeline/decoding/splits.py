@@ -19,6 +19,7 @@ from ..support.files import write_json, write_lines
 from ..text.mask import Mask
 from ..vision.store import FeatureFile
 from .about import about, looks
+from .revising import Reviser
 from .search import perplexity, search
 
 EMBEDDED = 500  # validation sentences whose vectors are kept for the report
@@ -31,6 +32,7 @@ class SplitDecoder:
     device: torch.device
     mask: Mask = field(default_factory=Mask)
     writer: TrainedModel | None = None  # describes the image, for crosslingual description
+    reviser: Reviser | None = None
 
     def __post_init__(self) -> None:
         self.describes = self.model.run.system in DESCRIBERS
@@ -70,8 +72,13 @@ class SplitDecoder:
         if self.writer:
             described = [best.ids for (best,) in search(self.writer.system.to(self.device), pairs)]
             conditions[".crosslingual"] = with_images(described, image_rows)
-        for suffix, inputs in conditions.items():
-            found = dict(zip(rows.tolist(), self._translate(inputs, name + suffix), strict=True))
+        drafts = {
+            suffix: self._translate(each, name + suffix) for suffix, each in conditions.items()
+        }
+        if self.reviser:
+            drafts = self.reviser(name, drafts)
+        for suffix, translations in drafts.items():
+            found = {row: best for row, (best, *_) in zip(rows.tolist(), translations, strict=True)}
             lines = [found.get(row, "") for row in range(len(whole))]
             write_lines(output / f"{name}{suffix}.txt", map(for_scoring, lines))
             write_lines(output / f"{name}{suffix}.detok.txt", model.readable(lines))
@@ -104,7 +111,8 @@ class SplitDecoder:
             )
         return features if patches[1] else FeatureFile(features.names, features.matrix, {})
 
-    def _translate(self, pairs: Pairs, description: str) -> list[str]:
+    def _translate(self, pairs: Pairs, description: str) -> list[list[str]]:
+        """Each sentence's translations, best first."""
         settings, model = self.settings, self.model
         beam = 1 if self.describes else settings.beam
         with computing_in(settings.precision, self.device):
@@ -116,4 +124,4 @@ class SplitDecoder:
                 settings.batch_size,
                 description=description,
             )
-        return [model.text(one[0].ids) for one in found]
+        return [[model.text(one.ids) for one in each] for each in found]

@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sacrebleu import CHRF
 
+from ..config.schema import Params
 from ..corpora.aligned import image_name
 from ..support.errors import InputError
-from ..support.files import read_together
+from ..support.files import read_json, read_together
 from ..text.limits import require_short
 from ..vision.finding import find_photos
 
 if TYPE_CHECKING:
     from ..translator import Translator
+    from .outputs import System
 
 RESAMPLES = 2000
+RUN = "contrasts.json"  # among a model's translations
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,14 @@ class Contrasts:
         columns: list[Any] = [[c[i] for i in kept] for c in (sentences, right, wrong, photos)]
         return cls(columns[0], columns[1], columns[2], columns[3], len(photos) - len(kept))
 
+    @classmethod
+    def of(cls, params: Params) -> Self:
+        folder = Path(params.evaluate.contrasts)
+        return cls.read(folder, params.corpus.languages, folder)
+
     def run(self, translator: "Translator", beam: int = 5) -> dict[str, Any]:
         """For each line: what is written, and the preference for the right and the wrong one."""
-        photos = self.photos if any(self.photos) else None
+        photos = self.photos if translator.sees_photos and any(self.photos) else None
         both = self.right + self.wrong
         values = translator.preference(self.sentences * 2, both, photos and photos * 2)
         return {
@@ -93,6 +101,12 @@ class Contrasts:
             "skipped": self.skipped,
             "intervals": {name: _interval(each) for name, each in points.items()},
         }
+
+
+def runs_of(systems: Sequence["System"]) -> dict[str, list[dict[str, Any]]]:
+    """By system, what the graph found for each seed. Only translators of its own have any."""
+    paths = {system.name: [folder / RUN for folder in system.folders] for system in systems}
+    return {name: list(map(read_json, each)) for name, each in paths.items() if each[0].exists()}
 
 
 def _interval(points: np.ndarray) -> list[float]:

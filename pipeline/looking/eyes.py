@@ -22,6 +22,7 @@ class Eyes:
     def __init__(self, name: str, device: torch.device) -> None:
         name, revision = pinned(name)
         transformers.logging.set_verbosity_error()  # it warns of ids that SigLIP never uses
+        revision = revision or "main"
         try:
             network: Any = transformers.SiglipModel.from_pretrained(name, revision=revision)
             self.processor = transformers.AutoProcessor.from_pretrained(name, revision=revision)

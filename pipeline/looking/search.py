@@ -60,7 +60,7 @@ class Looker:
         """Each photo's vector. One that is given several times is encoded once."""
         keys = [p if isinstance(p, str | Path | None) else id(p) for p in pictures]
         distinct = {key: p for key, p in zip(keys, pictures, strict=True) if p is not None}
-        vectors = self.eyes.photos(list(distinct.values())) if distinct else []
+        vectors = list(self.eyes.photos(list(distinct.values()))) if distinct else []
         return list(map(dict(zip(distinct, vectors, strict=True)).get, keys))
 
     def bonus(self, translations: Sequence[str], photos: Sequence[Tensor | None]) -> list[float]:

@@ -89,19 +89,19 @@ def read_ding(path: Path) -> Senses:
 
 
 def read_glossary(path: Path) -> Senses:
-    """Each line has a source word, then its senses, between tabs. Commas separate synonyms."""
+    """Lines such as `crane: Kran; Kranich, Reiher`. Commas separate the synonyms of one sense."""
     senses: Senses = defaultdict(list)
     for number, line in enumerate(read_lines(path), 1):
-        if not (cells := [cell.strip() for cell in line.split("\t") if cell.strip()]):
+        if not line:
             continue
-        found = [Sense(tuple(word.strip() for word in cell.split(","))) for cell in cells[1:]]
-        words = [cells[0], *(word for sense in found for word in sense.words)]
-        if not (found and all(map(WORD.fullmatch, words))):
+        key, _, cells = line.partition(":")
+        found = [Sense(tuple(map(str.strip, cell.split(",")))) for cell in cells.split(";")]
+        words = [key.strip(), *(word for sense in found for word in sense.words)]
+        if not all(map(WORD.fullmatch, words)):
             raise InputError(
-                f"{path}, line {number}: expected a word, a tab, and its senses of one word each, "
-                "between tabs"
+                f"{path}, line {number}: expected single words, as in `crane: Kran; Kranich`"
             )
-        senses[cells[0].lower()] += found
+        senses[words[0].lower()] += found
     return dict(senses)
 
 

@@ -13,6 +13,7 @@ from ..evaluation.layout import Layout
 from ..evaluation.outputs import Outputs, System
 from ..support.files import read_json, read_lines
 from . import provenance, summary
+from .contrasts import contrast_section
 from .figures import curve_figures, svg, topics, tsne_figure
 from .findings import findings
 from .pictures import looks
@@ -49,6 +50,7 @@ def render(
             for name in names[:1]
             if (sentences := looks(outputs, system, name))
         },
+        contrasts=contrast_section(params, outputs),
         curves={title: svg(figure) for title, figure in curves.items()},
         diagnostics=summary.diagnostics_table(outputs, details["results"]["val"]),
         maps={
