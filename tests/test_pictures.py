@@ -120,7 +120,7 @@ def test_contrast_counts_the_lines_that_the_image_decides(folder, names, accurac
 
 def test_contrast_counts_a_tie_as_half_and_names_what_is_missing(tmp_path):
     write_commute(tmp_path, ["Eine Kiste.", "eine kiste ."], [])
-    assert json.loads(run("contrast", MODEL, tmp_path))["accuracy"] == 50
+    assert json.loads(run("contrast", MODEL, tmp_path, "--no-look"))["accuracy"] == 50
     (tmp_path / "correct.de").unlink()
     with pytest.raises(InputError, match=r"has no correct.de"):
         run("contrast", MODEL, tmp_path)
@@ -129,4 +129,4 @@ def test_contrast_counts_a_tie_as_half_and_names_what_is_missing(tmp_path):
 @needs_shared
 def test_a_model_that_ignores_the_image_scores_50_on_commute():
     figures = json.loads(run("contrast", MODEL, SHARED / "probes/commute", "--no-look"))
-    assert figures == {"accuracy": 50, "lines": 300}
+    assert (figures["accuracy"], figures["generated_accuracy"], figures["lines"]) == (50, 50, 300)

@@ -1,6 +1,7 @@
 """Stops the run at text that is not what it should be. docs/own-data.md gives each test."""
 
 import re
+import tempfile
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -88,15 +89,23 @@ def first_garbled(lines: Sequence[str]) -> int | None:
     return bad[0] if _is_rule(bad, max(len(telling), min(len(lines), PROBED) // 10)) else None
 
 
-def first_foreign(lines: Sequence[str], language: str) -> tuple[int, str] | None:
-    """The first line of the first passage in another language, and that language."""
+def languages_of(text: str) -> dict[str, float]:
+    """Each language's log-probability, the likeliest first."""
     import py3langid
 
+    try:
+        return dict(py3langid.rank(text))
+    except OSError as error:  # it unpacks its model into a file without a name
+        raise OSError(error.errno, error.strerror, tempfile.gettempdir()) from None
+
+
+def first_foreign(lines: Sequence[str], language: str) -> tuple[int, str] | None:
+    """The first line of the first passage in another language, and that language."""
     stated, judged, foreign = re.split("[-_]", language)[0].lower(), 0, []
     for start in _probed(range(0, len(lines), PASSAGE), PROBED // PASSAGE):
         passage = " ".join(dict.fromkeys(lines[start : start + PASSAGE]))[:2000].lower()
         if (size := len(passage.encode())) >= SHORTEST_PASSAGE:
-            scores = dict(py3langid.rank(passage))
+            scores = languages_of(passage)
             best, judged = next(iter(scores)), judged + 1
             if scores[best] - scores.get(stated, np.inf) > FOREIGN * size:
                 foreign.append((start + 1, best))
