@@ -6,40 +6,36 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 import torch
 
-from .config.registry import DESCRIBERS
 from .config.schema import Look
 from .config.types import PRECISIONS
-from .data.pairs import Pairs
-from .decoding.pictures import Images, Pictures, Seen, are_photos, each_photo
-from .decoding.search import rescore
+from .decoding.pictures import Images, Pictures, are_photos, each_photo
 from .decoding.sentences import SentenceSearch
-from .decoding.stand_ins import StandIns
+from .decoding.wrapping import wrapped
+from .decoding.writer import Job, Translation, Writer
 from .models.ensemble import load_models
 from .models.folder import TrainedModel
 from .ops import native
-from .ops.precision import choose_device, computing_in
+from .ops.precision import choose_device, computing_in, has_int16
 from .support.errors import InputError, suggestion
 from .support.progress import meter
 from .text.characters import visible
 from .text.limits import require_short
-from .text.swaps import Source
+from .text.markup import Line, Sentence
+from .text.plain import Plain
 
 if TYPE_CHECKING:
     from .looking.search import Change, Looker
 
 AnyPath: TypeAlias = str | PathLike[str]
-
-
-class Translation(NamedTuple):
-    text: str
-    score: float  # log-probability / length ** length_penalty
 
 
 class Translator:
@@ -59,7 +55,9 @@ class Translator:
         self.look = look or Look(enabled=not model.system.needs_image_at_test)
         self._looker: Looker | None = None
         self._loading = threading.Lock()
-        precision = precision or ("auto" if model.run.model.has_base else "fp32")
+        precision = precision or (
+            "int16" if model.run.model.has_base and has_int16(device) else "fp32"
+        )
         if precision not in PRECISIONS:
             raise InputError(
                 f"unknown precision {precision!r}; {suggestion(precision, PRECISIONS)}"
@@ -68,9 +66,9 @@ class Translator:
         model.system.to(device)
         if device.type == "cpu":
             native.library()  # compiled now, and not by several threads at once
-        self._source, self._target = map(model.tokenizer.normaliser, model.run.languages)
-        self._pictures, self._stand_ins = Pictures(model, device), StandIns(model, device)
-        self._translates = model.run.system not in DESCRIBERS
+        self._pictures, self._writer = Pictures(model, device), Writer(model, device)
+        self._fluent = model.run.model.has_base
+        self._plain = Plain(model.run.languages, self._writer.stand_ins.count_pieces, self._fluent)
 
     @classmethod
     def load(
@@ -107,8 +105,8 @@ class Translator:
     ) -> list[str]:
         """One translation for each sentence.
 
-        With `sample_seed`, z is drawn rather than its mean. With `carry`, numbers, addresses,
-        names and emoji come out as they were typed.
+        With `sample_seed`, z is drawn rather than its mean. With `carry`, the text is taken as
+        people write it: sentence by sentence, and with its markup, numbers and names kept.
         """
         found = self.nbest(
             sentences,
@@ -146,54 +144,81 @@ class Translator:
             raise InputError("the beam and the number of translations must be from 1 to 100")
         if sample_seed is not None and not any(member.has_z for member in system.members):
             raise InputError(f"{self.model.run.system} has no z to sample")
-        lines = _lines(sentences, "the input")
-        photos, features = self._images(images, len(lines))
-        search = SentenceSearch(
-            system, max(beam, n), length_penalty, sample_seed, self._stand_ins.digits
-        )
-        numbers = np.arange(len(lines)) + first_line
-        if not photos:
-            return self._search(search, lines, features, numbers, n, carry, advance)
-        found = self._search(search, lines, features, numbers, max(beam, n), carry, advance)
-        drafts = [[one.text for one in each] for each in found]
-        for row, change in self._revise(search, lines, drafts, photos, features, carry).items():
-            (ids,) = self.model.encode_targets([self._target(change.translation)])
-            chosen = Translation(
-                change.translation, change.log_probability / len(ids) ** length_penalty
-            )
-            found[row] = [chosen, *(one for one in found[row] if one.text != chosen.text)]
-            if explain:
-                explain(row + first_line, change)
-        return [each[:n] for each in found]
+        carry = carry and self._writer.translates
+        whole, photos = self._job(_lines(sentences, "the input"), images, first_line)
+        lines = [self._parse(line, carry) for line in whole.sentences]
+        owners = [row for row, line in enumerate(lines) for _ in line.sentences]
+        parts = [sentence for line in lines for sentence in line.sentences]
+        job = whole.of(owners, [self._plain(part.text) if carry else part.text for part in parts])
+        search, left = self._search(max(beam, n), length_penalty, sample_seed), Counter(owners)
+        shown = nullcontext(advance) if advance else meter("translating", len(lines))
+        with shown as advance, computing_in(self.precision, self.device):
+
+            def done(row: int) -> None:
+                left[owners[row]] -= 1
+                advance(not left[owners[row]])
+
+            found = self._writer.search(job, search, carry, done)
+            advance(len(lines) - len(left))
+            if carry:
+                self._writer.mend(job, search, found)
+            drafts = [[one.text for one in each] for each in found]
+            seen = [photos[row] for row in owners] if photos else []
+            for row, change in self._revise(job, search, drafts, seen, carry).items():
+                (ids,) = self.model.encode_targets([self._writer.target(change.translation)])
+                score = change.log_probability / len(ids) ** length_penalty
+                others = (one for one in found[row] if one.text != change.translation)
+                found[row] = [Translation(change.translation, score), *others]
+                if explain:
+                    explain(owners[row] + first_line, change)
+            ends = pairwise(accumulate((len(line.sentences) for line in lines), initial=0))
+            return [
+                self._assemble(line, job.of(range(start, end)), found[start:end], n)
+                for line, (start, end) in zip(lines, ends, strict=True)
+            ]
 
     def revise(
         self, sentences: Iterable[str], drafts: list[list[str]], images: Images, beam: int = 5
     ) -> dict[int, "Change"]:
         """What the photos change, by row, in translations that were made already, best first."""
-        lines = _lines(sentences, "the input")
-        photos, features = self._images(images, len(lines))
-        search = SentenceSearch(self.model.system, beam, 1.0, None, self._stand_ins.digits)
-        return self._revise(search, lines, drafts, photos, features, False) if photos else {}
+        job, photos = self._job(_lines(sentences, "the input"), images)
+        with computing_in(self.precision, self.device):
+            return self._revise(job, self._search(beam), drafts, photos, carry=False)
 
-    def _revise(
+    def score(
         self,
-        search: SentenceSearch,
-        lines: list[str],
-        drafts: list[list[str]],
-        photos: list[Any],
-        features: Seen,
-        carry: bool,
-    ) -> dict[int, "Change"]:
-        def again(rows: list[int], sources: list[str]) -> list[str]:
-            some = _of_rows(features, rows), np.array(rows, np.int64)
-            return [one.text for (one,) in self._search(search, sources, *some, 1, carry, _quietly)]
+        sentences: Iterable[str],
+        translations: Iterable[str],
+        images: Images = None,
+        *,
+        carry: bool = True,
+    ) -> list[float]:
+        """The natural logarithm of each translation's probability, given its sentence."""
+        return [total for total, _ in self._totals(sentences, translations, images, carry)]
 
-        def score(rows: list[int], texts: list[str]) -> list[float]:
-            totals = self._totals([lines[row] for row in rows], texts, _of_rows(features, rows))
-            return [total for total, _ in totals]
+    def perplexity(
+        self, sentences: Iterable[str], translations: Iterable[str], images: Images = None
+    ) -> list[float]:
+        """Of each translation, for each of its tokens and its end. Nothing is carried over."""
+        scored = self._totals(sentences, translations, images, carry=False)
+        return [_perplexity(*total) for total in scored]
 
-        looker = self.looker()
-        return looker.revise(lines, drafts, looker.see(photos), again, score)
+    def preference(
+        self, sentences: Iterable[str], translations: Iterable[str], images: Images = None
+    ) -> list[float]:
+        """Higher for the translation that would be chosen.
+
+        Where photos revise translations, this is what decides there. Otherwise it is minus the
+        perplexity, which CoMMuTE compares.
+        """
+        lines, given = _paired(sentences, translations)
+        job, photos = self._job(lines, images)
+        with computing_in(self.precision, self.device):
+            totals = self._writer.totals(job, given, carry=False)
+        if not photos:
+            return [-_perplexity(*total) for total in totals]
+        bonuses = self.looker().bonus(given, self.looker().see(photos))
+        return [total + bonus for (total, _), bonus in zip(totals, bonuses, strict=True)]
 
     @property
     def sees_photos(self) -> bool:
@@ -207,122 +232,71 @@ class Translator:
             self._looker = self._looker or Looker(self.look, self.model.run.languages, self.device)
         return self._looker
 
-    def _images(self, images: Images, count: int) -> tuple[list[Any], Seen]:
-        """The photos for the search, if it has any to look at, and the features for the model."""
-        if not (self.look.enabled and are_photos(images, self.model.features)):
-            return [], self._pictures(images, count)
-        photos, takes = each_photo(images, count), self.model.system.needs_image_at_test
-        some = any(photo is not None for photo in photos)
-        return photos * some, self._pictures(photos if takes else None, count)
+    def _job(self, lines: list[str], images: Images, first: int = 1) -> tuple[Job, list[Any]]:
+        """Also the photos for the search, if it has any to look at."""
+        photos = []
+        if self.look.enabled and are_photos(images, self.model.features):
+            photos = each_photo(images, len(lines))
+            images = photos if self.model.system.needs_image_at_test else None
+        job = Job(lines, self._pictures(images, len(lines)), np.arange(len(lines)) + first)
+        return job, photos * any(photo is not None for photo in photos)
 
-    def _search(
+    def _parse(self, line: str, carry: bool) -> Line:
+        if not carry:
+            return Line((Sentence(line),))
+        return Line.parse(line, self.model.run.source, quotes=not self._fluent)
+
+    def _search(self, beam: int, penalty: float = 1.0, seed: int | None = None) -> SentenceSearch:
+        return SentenceSearch(self.model.system, beam, penalty, seed, self._writer.stand_ins.digits)
+
+    def _revise(
         self,
+        job: Job,
         search: SentenceSearch,
-        lines: list[str],
-        features: Seen,
-        numbers: np.ndarray,
-        n: int,
+        drafts: list[list[str]],
+        photos: list[Any],
         carry: bool,
-        advance: Callable[[int], None] | None,
-    ) -> list[list[Translation]]:
-        stand_ins, (matrix, image_rows, grid) = self._stand_ins, features
-        tries = [(i, source) for i, line in enumerate(lines) for source in self._ways(line, carry)]
-        owners, left = np.array([i for i, _ in tries], np.int64), Counter(i for i, _ in tries)
-        encoded = self.model.encode_sources(self._source(source.text) for _, source in tries)
-        pairs = Pairs(encoded, None, self.device, matrix, image_rows[owners], grid)
-        required = [stand_ins.required(source) for _, source in tries]
+    ) -> dict[int, "Change"]:
+        def again(rows: list[int], sources: list[str]) -> list[str]:
+            found = self._writer.search(some := job.of(rows, sources), search, carry)
+            if carry:
+                self._writer.mend(some, search, found)
+            return [each[0].text for each in found]
 
-        found: list[list[Translation]] = [[] for _ in lines]
-        shown = nullcontext(advance) if advance else meter("translating", len(lines))
-        with shown as advance, computing_in(self.precision, self.device):
-            for row, hypotheses in search(pairs, numbers[owners], required):
-                i, source = tries[row]
-                found[i] += (
-                    Translation(stand_ins.restore(source, ids), score)
-                    for ids, score in hypotheses[:n]
-                )
-                left[i] -= 1
-                advance(not left[i])
-            advance(len(lines) - len(left))
-        return [_best(each, n) or [Translation(lines[i], 0.0)] for i, each in enumerate(found)]
+        def score(rows: list[int], texts: list[str]) -> list[float]:
+            return [total for total, _ in self._writer.totals(job.of(rows), texts, carry=False)]
 
-    def score(
-        self,
-        sentences: Iterable[str],
-        translations: Iterable[str],
-        images: Images = None,
-        *,
-        carry: bool = True,
-    ) -> list[float]:
-        """The natural logarithm of each translation's probability, given its sentence."""
-        return [total for total, _ in self._rescore(sentences, translations, images, carry)]
-
-    def perplexity(
-        self, sentences: Iterable[str], translations: Iterable[str], images: Images = None
-    ) -> list[float]:
-        """Of each translation, for each of its tokens and its end. Nothing is carried over."""
-        scored = self._rescore(sentences, translations, images, carry=False)
-        return [_perplexity(*total) for total in scored]
-
-    def preference(
-        self, sentences: Iterable[str], translations: Iterable[str], images: Images = None
-    ) -> list[float]:
-        """Higher for the translation that would be chosen.
-
-        Where photos revise translations, this is what decides there. Otherwise it is minus the
-        perplexity, which CoMMuTE compares.
-        """
-        lines, given = _paired(sentences, translations)
-        photos, features = self._images(images, len(lines))
-        totals = self._totals(lines, given, features)
         if not photos:
-            return [-_perplexity(*total) for total in totals]
-        bonuses = self.looker().bonus(given, self.looker().see(photos))
-        return [total + bonus for (total, _), bonus in zip(totals, bonuses, strict=True)]
+            return {}
+        looker = self.looker()
+        return looker.revise(job.sentences, drafts, looker.see(photos), again, score)
 
-    def _ways(self, line: str, carry: bool) -> list[Source]:
-        """To show the model a line. There is none if it has no word to translate."""
-        if not (carry and self._translates):
-            return [Source(line)] if line or self.model.run.system == "mlm" else []
-        ways = self._stand_ins.hide(line)
-        return ways if ways[0].has_words() else []
+    def _assemble(
+        self, line: Line, job: Job, found: list[list[Translation]], n: int
+    ) -> list[Translation]:
+        """The line's k-th translation is made of each sentence's k-th, or else its last."""
 
-    def _rescore(
+        def dressed(row: int, text: str) -> str:
+            def scores(sources: list[str], words: list[str]) -> np.ndarray:
+                some = job.of([row] * len(sources), list(map(self._plain, sources)))
+                return self._writer.word_scores(some, words)
+
+            return wrapped(line.sentences[row], text, scores, line.escape)
+
+        translations = []
+        for k in range(min(n, max(map(len, found), default=1))):
+            chosen = [each[min(k, len(each) - 1)] for each in found]
+            text = line.joined([dressed(row, one.text) for row, one in enumerate(chosen)])
+            translations.append(Translation(text, fmean([one.score for one in chosen] or [0.0])))
+        return translations
+
+    def _totals(
         self, sentences: Iterable[str], translations: Iterable[str], images: Images, carry: bool
     ) -> list[tuple[float, int]]:
         lines, given = _paired(sentences, translations)
-        return self._totals(lines, given, self._pictures(images, len(lines)), carry)
-
-    def _totals(
-        self, lines: list[str], given: list[str], features: Seen, carry: bool = False
-    ) -> list[tuple[float, int]]:
-        """Log-probabilities and lengths. Equal pairs are scored once, so that they tie exactly."""
-        matrix, image_rows, grid = features
-
-        def encode(source: Source, translation: str, image: int) -> tuple[Any, ...]:
-            (ids,) = self.model.encode_sources([self._source(source.text)])
-            (target,) = self.model.encode_targets([self._target(source.hidden_in(translation))])
-            return tuple(ids), tuple(target), image
-
-        hide = self._stand_ins.hide if carry and self._translates else lambda x, _: [Source(x)]
-        tries = [
-            [encode(source, translation, image) for source in hide(line, translation)]
-            for line, translation, image in zip(lines, given, image_rows.tolist(), strict=True)
-        ]
-        cases = list(dict.fromkeys(case for each in tries for case in each))
-        sources, targets, rows = ([case[i] for case in cases] for i in range(3))
-        pairs = Pairs(sources, targets, self.device, matrix, np.array(rows, np.int64), grid)
+        job = Job(lines, self._pictures(images, len(lines)), np.arange(len(lines)))
         with computing_in(self.precision, self.device):
-            totals = dict(zip(cases, rescore(self.model.system, pairs), strict=True))
-        return [max((totals[case], len(case[1])) for case in each) for each in tries]
-
-
-def _quietly(done: int) -> None:
-    pass
-
-
-def _of_rows(features: Seen, rows: list[int]) -> Seen:
-    return features[0], features[1][rows], features[2]
+            return self._writer.totals(job, given, carry)
 
 
 def _perplexity(total: float, length: int) -> float:
@@ -345,11 +319,3 @@ def _lines(sentences: Iterable[str], name: str) -> list[str]:
             raise InputError(f"{name}, line {number}: is {type(line).__name__}, not text")
     require_short(lines, name)
     return list(map(visible, lines))
-
-
-def _best(translations: list[Translation], n: int) -> list[Translation]:
-    """Those that read alike count once, and an empty one not at all."""
-    distinct: dict[str, Translation] = {}
-    for translation in sorted(translations, key=lambda translation: -translation.score):
-        distinct.setdefault(translation.text, translation)
-    return [translation for text, translation in distinct.items() if text][:n]

@@ -16,9 +16,7 @@ Looks = Annotated[
         show_default="for a model that does not itself take photos",
     ),
 ]
-Glossary = Annotated[
-    Path | None, Option(help="A file of lines such as `crane: Kran; Kranich`.")
-]
+Glossary = Annotated[Path | None, Option(help="A file of lines such as `crane: Kran; Kranich`.")]
 Dictionary = Annotated[str, Option(help="Ding's German-English file, auto or none.")]
 Encoder = Annotated[
     str | None, Option(help="The SigLIP model that looks: a Hugging Face name, or a folder.")

@@ -61,7 +61,7 @@ def translate(
         str | None,
         Option(
             help="fp32; or auto, bf16 or int16, which can flip a near tie.",
-            show_default="auto for a model with a base, else fp32",
+            show_default="int16 on a CPU for a model with a base, else fp32",
         ),
     ] = None,
     languages: Annotated[

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
 
 import torch
@@ -42,12 +43,19 @@ class StandIns:
         self.model, run, vocabulary = model, model.run, model.vocabulary
         self.tokenize = model.tokenizer.normaliser(run.source)
         spelt = "".join(set(vocabulary.tokens[EOS + 1 :]) - set(BYTES))
-        self.find = Finder(run.source, frozenset(spelt.lower()), self._count_pieces)
+        self.find = Finder(
+            run.source, frozenset(spelt.lower()), self._fewest_pieces, run.model.has_base
+        )
         outputs = vocabulary.tokens[: vocabulary.outputs]
         self.digits = [i for i, t in enumerate(outputs) if t not in BYTES and re.search(r"\d", t)]
         words = chain(["1"], NUMBERS, *NAMES)
         self.ids = {word: ids for word in words if (ids := self._spellings(word))}
-        self.numbers, *self.names = (self._best_first(pool, device) for pool in (NUMBERS, *NAMES))
+        self.device = device
+
+    @cached_property
+    def pools(self) -> list[list[str]]:
+        """The numbers, then each kind of name."""
+        return [self._best_first(pool, self.device) for pool in (NUMBERS, *NAMES)]
 
     def hide(self, line: str, translation: str | None = None) -> list[Source]:
         """The ways to show the model a line. Given a translation, only what both have is hidden."""
@@ -79,8 +87,8 @@ class StandIns:
     def _choose(self, line: str, items: list[Item], turn: int) -> dict[Item, str]:
         """A small number may stand for itself, and 1 must, since the others make plurals."""
         taken, chosen = set(re.findall(r"\w+", line.title())), dict[Item, str]()
-        names = list(chain(*self.names[turn:], *self.names[:turn]))
-        numbers = self.numbers[turn:] + self.numbers[:turn]
+        numbers, *kinds = self.pools
+        names, numbers = list(chain(*kinds[turn:], *kinds[:turn])), numbers[turn:] + numbers[:turn]
         for item in [item for item in items if item.kind != "sign"][:MOST]:
             free = [
                 word
@@ -111,9 +119,11 @@ class StandIns:
         ids = [i for i in ids if i < vocabulary.outputs]
         return ids if self._encode(word)[-1] in ids else []
 
-    def _count_pieces(self, word: str) -> int:
-        spellings = map(self._encode, {word, word.lower()})
-        return min(len(word) if UNK in ids else len(ids) for ids in spellings)
+    def count_pieces(self, word: str) -> int:
+        return len(word) if UNK in (ids := self._encode(word)) else len(ids) or 1
+
+    def _fewest_pieces(self, word: str) -> int:
+        return min(map(self.count_pieces, {word, word.lower()}))
 
     def _encode(self, text: str) -> list[int]:
         return self.model.vocabulary.lookup(self.model.segmenters[0](self.tokenize(text)))

@@ -22,7 +22,9 @@ PART = regex.compile(
           (?i:[a-z]++://|www\.){IN_URL}*{URL_END}
         | [{LETTER}.+%-]++@{LETTER}[{LETTER}-]*+(?:\.[{LETTER}-]++)+
         | {DOMAIN}(?:/{IN_URL}*{URL_END})?
-        | [@\#](?!\d){LETTER}++ )
+        | [@\#](?!\d){LETTER}++
+        | \$?\{{++\ ?[\w.:]*+\ ?\}}++ | </?\w++/?>                # placeholders
+        | (?<!\d)%(?:\d+\$|\(\w+\))?[.\d]*+[sdif@](?!\w) )
     | (?P<sign> (?=[\p{{So}}\p{{Extended_Pictographic}}\p{{RI}}]|.\ufe0f?\u20e3)\X )
     | (?P<number>
           (?:(?<![\w)])[-+\u2212\#]|\p{{Lu}}{{1,5}}-)?\p{{Sc}}?
@@ -61,6 +63,7 @@ class Finder:
     language: str
     characters: frozenset[str]  # all that occur in the model's vocabulary
     pieces: Callable[[str], int]  # the number that the model reads a word in
+    copies: bool = False  # it copies names and plain numbers by itself
 
     def __call__(self, line: str) -> list[Item]:
         """In order. Neighbours of one kind, as in a full name or a phone number, form one item."""
@@ -90,10 +93,14 @@ class Finder:
         text, group = part[0], part.lastgroup
         foreign = not self.characters.issuperset(text.lower())
         if group == "number":
-            return "number"
+            return None if self.copies and text.isascii() and text.isalnum() else "number"
         if group == "sign" or (group == "symbol" and foreign):
             return "sign"
-        if group in ("address", "titled") or foreign:
+        if group == "address" or foreign:
+            return "name"
+        if self.copies:
+            return None
+        if group == "titled":
             return "name"
         if telling and text.isupper() and len(text) > 3:  # UNICEF, but not TV
             return "name"
