@@ -15,6 +15,7 @@ from pipeline import Translator
 from pipeline.ops.native import instruction_set
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import read_lines, write_json
+from pipeline.text.plain import with_separators
 from pipeline.text.tokenizers import MOSES
 
 SENTENCES = Path(__file__).with_name("carrying")
@@ -30,11 +31,21 @@ def survival(translator: Translator, path: Path, carry: bool) -> dict[str, int]:
     lines = read_lines(path)
     outputs = translator.translate([re.sub("[{}]", "", line) for line in lines], carry=carry)
     results = [
-        kept(item, output)
+        kept(with_separators(item, *translator.model.run.languages), output) or kept(item, output)
         for line, output in zip(lines, outputs, strict=True)
         for item in re.findall("{(.*?)}", line)
     ]
     return {"sentences": len(lines), "items": len(results), "kept": sum(results)}
+
+
+def by_kind(translator: Translator, carry: bool) -> dict[str, str]:
+    shares = {}
+    for section in (SENTENCES / "kinds.md").read_text("utf-8").split("\n# ")[1:]:
+        kind, *rows = section.splitlines()
+        lines, patterns = zip(*(row.split(" => ") for row in rows), strict=True)
+        found = map(re.search, patterns, translator.translate(lines, carry=carry))
+        shares[kind] = f"{sum(map(bool, found))} of {len(rows)}"
+    return shares
 
 
 def validation(translator: Translator, multi30k: Path, carry: bool) -> dict[str, float]:
@@ -75,9 +86,14 @@ def main(model: str, multi30k: str) -> None:
     }
     for name, carry in (("carried", True), ("not_carried", False)):
         figures = {p.stem: survival(translator, p, carry) for p in sorted(SENTENCES.glob("*.txt"))}
-        results[name] = figures | {"val": validation(translator, Path(multi30k), carry)}
+        results[name] = figures | {
+            "kinds": by_kind(translator, carry),
+            "val": validation(translator, Path(multi30k), carry),
+        }
         print(name, results[name], flush=True)
-    write_json(Path(__file__).with_suffix(".json"), results)
+    write_json(
+        Path(__file__).with_name("results") / "survival" / f"{Path(model).name}.json", results
+    )
 
 
 if __name__ == "__main__":

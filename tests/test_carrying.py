@@ -122,7 +122,7 @@ def translator(request):
     torch.manual_seed(0)
     model = TrainedModel(build(run, vocabulary, 0).eval(), run, vocabulary, codes, {}, {})
     translator = Translator(model, CPU)
-    assert len(translator._stand_ins.hide("A man in İzmir at 10:45.")[0].swaps) == 2
+    assert len(translator._writer.stand_ins.hide("A man in İzmir at 10:45.")[0].swaps) == 2
     return translator
 
 

@@ -17,6 +17,7 @@ from ..text.limits import require_short
 from .contrast import contrast
 from .looking import Dictionary, Encoder, Glossary, Looks, set_looking
 from .stream import Chunk, Partner, filled, opened, read_checked
+from .table import TableOptions, oddities
 
 if TYPE_CHECKING:
     from ..translator import Translator
@@ -67,6 +68,15 @@ def translate(
     languages: Annotated[
         tuple[str, str], Option(help="Source and target, for a base that is used untrained.")
     ] = ("en", "de"),
+    column: Annotated[
+        str | None, Option(help="Read --input as a table, and translate this column.")
+    ] = None,
+    image_column: Annotated[
+        str | None, Option(help="The table's column of photos, found under --images or beside it.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option(help="Where the table goes, with two more columns.")
+    ] = None,
     look: Looks = None,
     glossary: Glossary = None,
     dictionary: Dictionary = "auto",
@@ -78,6 +88,17 @@ def translate(
     """Translate raw sentences: one line out for each line in."""
     from .images import GivenImages
 
+    def load(sentences: int) -> "Translator":
+        translator = _load(model, device, precision, languages, sentences)
+        set_looking(translator, look, glossary, dictionary, encoder)
+        return translator
+
+    if column or image_column or output:
+        if score or nbest:
+            raise InputError("a table cannot be combined with --score or --nbest")
+        options = {"beam": beam, "length_penalty": length_penalty, "carry": carry}
+        table = TableOptions(input, column, image_column, images, output)
+        return table.translate(load, model, options | {"sample_seed": seed if sample else None})
     if score and (nbest or sample):
         raise InputError("--score cannot be combined with --nbest or --sample")
     pictures = GivenImages(images)
@@ -116,8 +137,9 @@ def translate(
         size = CHUNK_WITH_IMAGES if images else CHUNK
         chunks, total = read_checked(file, input or "standard input", partners, size)
         first = next(chunks)  # a bad one is refused before torch loads
-        translator = _load(model, device, precision, languages, total or len(first.lines))
-        set_looking(translator, look, glossary, dictionary, encoder)
+        translator = load(total or len(first.lines))
+        for note in oddities(first.lines, translator.model.run.source):
+            print(f"note: {note}", file=sys.stderr)
         if images is None and translator.model.system.needs_image_at_test:
             print("note: this model looks at images, and --images is not given", file=sys.stderr)
         watched = sys.stdout.isatty() or file.isatty()  # a bar would get between the lines

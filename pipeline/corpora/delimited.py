@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..support.errors import InputError
 from ..support.files import read_text
@@ -20,10 +20,15 @@ LONGEST_NAME = 30  # characters, of a column
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 
-def read_delimited(
-    path: Path, is_header: Callable[[list[str]], bool]
-) -> tuple[list[str], list[Row]]:
-    """The header, which is empty if no row near the top is one, and the filled rows below it."""
+class Delimited(NamedTuple):
+    header: list[str]  # empty if no row near the top is one
+    rows: list[Row]  # the filled ones below it
+    header_line: int
+    delimiter: str
+    quoted: bool  # false if quotation marks are part of the text
+
+
+def parse_delimited(path: Path, is_header: Callable[[list[str]], bool]) -> Delimited:
     text = re.sub(r"\Asep=.(?=\s)", "", read_text(path))  # Excel's hint
     text = re.sub(r"\r(?!\n)", " " if "\n" in text.rstrip() else "\n", text)
 
@@ -35,15 +40,15 @@ def read_delimited(
         return any(map(is_header, top)), max(widths.values(), default=0)
 
     delimiter = max(DELIMITERS, key=fit)
-    rows = (
+    rows, quoted = (
         _tab_rows(text, path)
         if delimiter == "\t"
-        else list(_rows(text, path, delimiter, strict=True))
+        else (list(_rows(text, path, delimiter, strict=True)), True)
     )
     start = next((i for i, (_, cells) in enumerate(rows[:PROBED]) if is_header(cells)), None)
     if start is None and _starts_with_labels(rows):
         start = 0
-    header = [] if start is None else rows[start][1]
+    header_line, header = (0, []) if start is None else rows[start]
     _require_closed(rows, text, delimiter, path)
     rows = rows[0 if start is None else start + 1 :]
     for number, cells in rows:
@@ -53,7 +58,7 @@ def read_delimited(
             raise InputError(f"{path}, line {number}: a second header; give each table a file")
     rows = [row for row in rows if row[1] != header]
     _require_even(rows, header, path)
-    return header, rows
+    return Delimited(header, rows, header_line, delimiter, quoted)
 
 
 def _rows(text: str, path: Path, delimiter: str, **dialect: Any) -> Iterator[Row]:
@@ -71,14 +76,14 @@ def _rows(text: str, path: Path, delimiter: str, **dialect: Any) -> Iterator[Row
         ) from None
 
 
-def _tab_rows(text: str, path: Path) -> list[Row]:
+def _tab_rows(text: str, path: Path) -> tuple[list[Row], bool]:
     """Spreadsheets quote cells. Scripts do not, and then a quotation mark is part of the text."""
     typed = list(_rows(text, path, "\t", quoting=csv.QUOTE_NONE))
     with suppress(InputError):
         quoted = list(_rows(text, path, "\t", strict=True))
         if _evenness(quoted) > _evenness(typed) or _has_spreadsheets_quotes(typed):
-            return quoted
-    return typed
+            return quoted, True
+    return typed, False
 
 
 def _evenness(rows: list[Row]) -> float:

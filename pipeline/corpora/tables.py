@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from ..support.files import blocks, read_text, require_expansion, require_shallo
 from ..text.characters import visible
 from .aligned import image_name
 from .columns import SIDES, Columns, NoPairs
-from .delimited import read_delimited
+from .delimited import parse_delimited
 
 DELIMITED, JSON, PARQUET = (
     (".csv", ".tsv", ".tab", ".txt"),
@@ -43,7 +43,7 @@ def format_of(path: Path) -> str:
 
 def read_table(path: Path, columns: Columns, photos: Path, root: Path) -> list[Pair]:
     """Embedded images are written to `photos`. Those of a Hugging Face folder are named from `root`."""
-    header, rows = _open(path, columns)
+    header, rows = open_table(path, columns.is_header)
     rows = iter(rows)
     if not (first := next(rows, None)):
         raise NoPairs(f"{path} has no rows")
@@ -76,7 +76,7 @@ def read_table(path: Path, columns: Columns, photos: Path, root: Path) -> list[P
 
 def named_images(path: Path, columns: Columns) -> Iterator[str]:
     """Without reading on in a table that holds the images themselves."""
-    header, rows = _open(path, columns)
+    header, rows = open_table(path, columns.is_header)
     at = None
     for _, cells in rows:
         at = columns.locate(header, cells, path).get("image") if at is None else at
@@ -96,12 +96,12 @@ def _tell_columns(path: Path, header: list[str], positions: dict[str, int]) -> N
     )
 
 
-def _open(path: Path, columns: Columns) -> tuple[list[str], Rows]:
+def open_table(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[list[str], Rows]:
     if format_of(path) in PARQUET:
         return _parquet(path)
     if format_of(path) in JSON:
         return _json(path)
-    header, rows = read_delimited(path, columns.is_header)
+    header, rows, *_ = parse_delimited(path, is_header)
     return header, ((f"{path}, line {number}", cells) for number, cells in rows)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
@@ -44,7 +45,11 @@ class StandIns:
         self.tokenize = model.tokenizer.normaliser(run.source)
         spelt = "".join(set(vocabulary.tokens[EOS + 1 :]) - set(BYTES))
         self.find = Finder(
-            run.source, frozenset(spelt.lower()), self._fewest_pieces, run.model.has_base
+            run.source,
+            frozenset(spelt.lower()),
+            self._fewest_pieces,
+            names=not run.model.has_base,
+            numbers=not run.model.has_base,
         )
         outputs = vocabulary.tokens[: vocabulary.outputs]
         self.digits = [i for i, t in enumerate(outputs) if t not in BYTES and re.search(r"\d", t)]
@@ -57,9 +62,14 @@ class StandIns:
         """The numbers, then each kind of name."""
         return [self._best_first(pool, self.device) for pool in (NUMBERS, *NAMES)]
 
-    def hide(self, line: str, translation: str | None = None) -> list[Source]:
-        """The ways to show the model a line. Given a translation, only what both have is hidden."""
-        items = self.find(line)
+    def hide(
+        self, line: str, translation: str | None = None, numbers: bool = False
+    ) -> list[Source]:
+        """The ways to show the model a line. Given a translation, only what both have is hidden.
+
+        With `numbers`, they are hidden even from a model that mostly copies them.
+        """
+        items = replace(self.find, numbers=self.find.numbers or numbers)(line)
         if translation is not None:
             items = [item for item in items if alone(item.text).search(translation)]
         if not items:

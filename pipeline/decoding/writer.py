@@ -58,10 +58,15 @@ class Writer:
         carry: bool,
         done: Callable[[int], None] = lambda row: None,
         also: Sequence[list[int]] = (),
+        numbers: bool = False,
     ) -> list[list[Translation]]:
         """Each sentence's translations, best first. They must have one id from each list in `also`."""
         lines, stand_ins = job.sentences, self.stand_ins
-        tries = [(i, source) for i, line in enumerate(lines) for source in self._ways(line, carry)]
+        tries = [
+            (i, source)
+            for i, line in enumerate(lines)
+            for source in self._ways(line, carry, numbers)
+        ]
         tried, left = job.of([i for i, _ in tries]), Counter(i for i, _ in tries)
         encoded = self.model.encode_sources(self.source(source.text) for _, source in tries)
         required = [[*stand_ins.required(source), *also] for _, source in tries]
@@ -77,18 +82,19 @@ class Writer:
         return [_distinct(each) or [Translation(lines[i], 0.0)] for i, each in enumerate(found)]
 
     def mend(self, job: Job, search: SentenceSearch, found: list[list[Translation]]) -> None:
-        """Search again where a number word or a negation was lost."""
+        """Search again where a number or a negation was lost."""
         languages, lines = self.model.run.languages, list(job.sentences)
         spelling: dict[int, list[str]] = {}  # of numbers that now go through the model as digits
         for row, line in enumerate(lines):
-            lost = lost_numbers(line, found[row][0].text, languages)
-            if any(number not in line for number in lost):
+            if lost_numbers(line, found[row][0].text, languages):
                 lines[row] = in_digits(line, languages[0]) or line
                 spelling[row] = [n for n in re.findall(r"\d+", lines[row]) if n not in line]
 
         def again(rows: list[int], *also: list[int]) -> None:
             some = job.of(rows, [lines[row] for row in rows])
-            for row, each in zip(rows, self.search(some, search, True, also=also), strict=True):
+            for row, each in zip(
+                rows, self.search(some, search, True, also=also, numbers=True), strict=True
+            ):
                 numbers = spelling.get(row, [])
                 found[row] = [
                     Translation(self._spell(text, numbers), score) for text, score in each
@@ -134,11 +140,11 @@ class Writer:
         parts = scores[:, :-1].split(list(map(len, ids)), 1)
         return torch.stack([part.sum(1) for part in parts], 1).numpy()
 
-    def _ways(self, line: str, carry: bool) -> list[Source]:
+    def _ways(self, line: str, carry: bool, numbers: bool) -> list[Source]:
         """To show the model a line. There is none if it has no word to translate."""
         if not (carry and self.translates):
             return [Source(line)] if line or self.model.run.system == "mlm" else []
-        ways = self.stand_ins.hide(line)
+        ways = self.stand_ins.hide(line, numbers=numbers)
         return ways if ways[0].has_words() else []
 
     def _negation_ids(self) -> list[int]:

@@ -63,7 +63,8 @@ class Finder:
     language: str
     characters: frozenset[str]  # all that occur in the model's vocabulary
     pieces: Callable[[str], int]  # the number that the model reads a word in
-    copies: bool = False  # it copies names and plain numbers by itself
+    names: bool = True  # false for a model that copies them by itself
+    numbers: bool = True  # the same, for plain ones
 
     def __call__(self, line: str) -> list[Item]:
         """In order. Neighbours of one kind, as in a full name or a phone number, form one item."""
@@ -93,12 +94,12 @@ class Finder:
         text, group = part[0], part.lastgroup
         foreign = not self.characters.issuperset(text.lower())
         if group == "number":
-            return None if self.copies and text.isascii() and text.isalnum() else "number"
+            return "number" if self.numbers or not (text.isascii() and text.isalnum()) else None
         if group == "sign" or (group == "symbol" and foreign):
             return "sign"
         if group == "address" or foreign:
             return "name"
-        if self.copies:
+        if not self.names:
             return None
         if group == "titled":
             return "name"
