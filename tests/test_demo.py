@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from .helpers import ROOT
 from .test_looking import siglip  # noqa: F401
+from .test_report_browser import chromium, pytestmark  # noqa: F401
 
 
 @pytest.fixture
@@ -28,9 +29,9 @@ def address(siglip):  # noqa: F811
             server.terminate()
 
 
-def test_the_page_translates_with_a_photo_and_serves_no_other_file(address, browser, tmp_path):
+def test_the_page_translates_with_a_photo_and_serves_no_other_file(address, chromium, tmp_path):  # noqa: F811
     Image.new("RGB", (40, 40), "red").save(photo := tmp_path / "photo.png")
-    page, elsewhere = browser.new_page(), []
+    page, elsewhere = chromium.new_page(), []
 
     def keep_local(route):
         if route.request.url.startswith(address):

@@ -1,5 +1,6 @@
 """vmmt translate"""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -160,6 +161,7 @@ def _load(
     languages: tuple[str, str],
     sentences: int,
 ) -> "Translator":
+    gc.disable()  # loading makes a million lasting objects, which no collection need visit
     from ..ops import native
     from ..translator import Translator
 
@@ -169,7 +171,11 @@ def _load(
         and not native.recipe()[1].exists()
     ):
         os.environ["VMMT_KERNELS"] = "0"
-    return Translator.load(folders, device, precision, languages)
+    try:
+        return Translator.load(folders, device, precision, languages)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 COMMANDS = [translate, contrast]

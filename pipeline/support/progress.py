@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import TypeVar
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 T = TypeVar("T")
 LOG_EVERY = 15.0  # seconds
@@ -27,6 +25,9 @@ def meter(description: str, total: int | None) -> Iterator[Callable[[int], None]
     if not sys.stderr.isatty() or threading.current_thread() is not threading.main_thread():
         yield _logger(description, total)
         return
+    from rich.console import Console  # a tenth of a second, which `vmmt --help` need not wait for
+    from rich.progress import MofNCompleteColumn, Progress
+
     with Progress(
         *Progress.get_default_columns(),
         MofNCompleteColumn(),

@@ -11,6 +11,7 @@ NEGATIONS = {
     "de": r"nichts?|kein\w*|nie|niemals|niemand\w*|weder|nirgend\w+",
     "fr": r"ne|n(?=['’])|pas|aucune?|jamais|rien|ni",
 }
+PAIRED = ("neither", "nor", "weder", "ne", "n", "ni")
 # These also say no, so they may stand for a negation, but need none in a translation.
 NEGATIVE = {
     "en": r"without|un\w{4,}|\w+less",
@@ -20,7 +21,8 @@ NEGATIVE = {
 
 
 def is_negation(word: str, language: str) -> bool:
-    return language in NEGATIONS and bool(re.fullmatch(NEGATIONS[language], word))
+    """One that can negate a sentence by itself."""
+    return word not in PAIRED and bool(re.fullmatch(NEGATIONS.get(language, "(?!)"), word))
 
 
 def loses_negation(sentence: str, translation: str, languages: tuple[str, str]) -> bool:
