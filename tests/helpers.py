@@ -83,7 +83,7 @@ def random_pairs(count=9, device=CPU, seed=0, patches=True):
     rows = np.where(np.arange(count) % 3 == 2, -1, np.arange(count))
     grid = rng.standard_normal((count, *PATCHES)).astype(np.float16)
     sides = [[*s, EOS] for s in sources], [[*t, EOS] for t in targets]
-    return Pairs(*sides, device, features, rows, grid if patches and device == CPU else None)
+    return Pairs(*sides, device, features, rows, grid if patches else None)
 
 
 def whole(pairs):

@@ -11,14 +11,14 @@ from ..launch import enclosing_workspace
 from ..support.errors import reporting_errors
 from ..support.files import read_json
 from ..workspace import RECORD
-from . import compare, demo, score, translate, workspace
+from . import compare, demo, run, score, translate, workspace
 
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (workspace, translate, demo, score, compare):
+for module in (workspace, run, translate, demo, score, compare):
     for command in module.COMMANDS:
         app.command()(command)
 

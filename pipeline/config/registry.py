@@ -1,8 +1,11 @@
 """Systems and backbones by name: each is one file in its folder. Listing them needs no torch."""
 
+import builtins
+import sys
 from collections.abc import Callable
-from importlib import import_module
+from importlib import import_module, util
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ..support.errors import InputError
@@ -11,6 +14,7 @@ if TYPE_CHECKING:
     from ..models.backbone import Backbone
     from ..models.system import System
 
+PACKAGE = __name__.partition(".")[0]  # pipeline in a workspace, and vmmt outside one
 MODELS = Path(__file__).parents[1] / "models"
 ENSEMBLE = "ensemble"  # its name in the results
 
@@ -51,7 +55,7 @@ def backbone_class(name: str) -> Callable[..., "Backbone"]:
 def _subclass(kind: type, path: Path) -> Any:
     """The subclass that the file defines; of several, the last."""
     file = path.relative_to(MODELS.parent)
-    module = import_module(".." + ".".join(file.with_suffix("").parts), __package__)
+    module = _load(".".join([PACKAGE, *file.with_suffix("").parts]))
     found = [
         value
         for value in vars(module).values()
@@ -62,3 +66,22 @@ def _subclass(kind: type, path: Path) -> Any:
     if not found:
         raise InputError(f"pipeline/{file.as_posix()} defines no subclass of {kind.__name__}")
     return found[-1]
+
+
+def _load(name: str) -> ModuleType:
+    """Import a file in which `vmmt` means this copy of the package, and not the installed one."""
+
+    def redirected(module: str, *arguments: Any, **options: Any) -> ModuleType:
+        top, dot, rest = module.partition(".")
+        return __import__(PACKAGE + dot + rest if top == "vmmt" else module, *arguments, **options)
+
+    if name in sys.modules or not (spec := util.find_spec(name)) or not spec.loader:
+        return import_module(name)
+    loaded = sys.modules[name] = util.module_from_spec(spec)
+    vars(loaded)["__builtins__"] = vars(builtins) | {"__import__": redirected}
+    try:
+        spec.loader.exec_module(loaded)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return loaded

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import TypeVar
 
-
 T = TypeVar("T")
 LOG_EVERY = 15.0  # seconds
 

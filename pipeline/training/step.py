@@ -33,7 +33,7 @@ class Step:
         self.precision = resolve(self.settings.precision, self.device)
         self.model: nn.Module = system
         if distributed.processes() > 1:
-            self.model = DistributedDataParallel(system, broadcast_buffers=False)
+            self.model = DistributedDataParallel(system, forward_sync_buffers=False)
         self.optimizer = Optimizer(system, run, self.device)
         outputs, chance = len(system.backbone.output_layer()[0]), None
         if self.device.type == "cpu" and 0 < run.phase.sampled_words < outputs:

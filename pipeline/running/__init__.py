@@ -1,0 +1,1 @@
+"""Runs the stages of the graph side by side, here or on a Slurm cluster."""

@@ -1,0 +1,117 @@
+"""Starts each stage once its inputs are made. DVC decides what has changed, and records the result."""
+
+import time
+from pathlib import Path
+from typing import Any, Protocol
+
+import networkx
+from dvc.exceptions import DvcException
+from dvc.repo import Repo, lock_repo
+from dvc.stage.cache import RunCacheNotFoundError
+
+from ..support.errors import InputError
+
+LOGS = Path("runs/logs")
+POLL = 0.05  # seconds
+
+
+class Job(Protocol):
+    def succeeded(self) -> bool | None:
+        """None while it runs."""
+
+    def stop(self) -> None: ...
+
+
+class Executor(Protocol):
+    slots: int
+
+    def start(self, name: str, command: str, env: dict[str, str], log: Path, slot: int) -> Job: ...
+
+
+def run_graph(executor: Executor, targets: list[str]) -> None:
+    """The working directory is the workspace. A failure stops only what depends on it."""
+    try:
+        with Repo() as repo:
+            Scheduler(repo, executor, targets).run()
+    except DvcException as error:
+        raise InputError(str(error)) from None
+
+
+class Scheduler:
+    def __init__(self, repo: Any, executor: Executor, targets: list[str]) -> None:
+        self.repo, self.executor = repo, executor
+        graph = repo.index.graph  # an edge leads from a stage to one that it needs
+        self.needs = {stage: set(graph.successors(stage)) for stage in repo.index.stages}
+        asked = {stage for name in targets for stage in repo.stage.collect(name)} or set(graph)
+        wanted = asked.union(*(networkx.descendants(graph, stage) for stage in asked))
+        self.waiting = [stage for stage in repo.index.stages if stage in wanted]
+        self.running: dict[int, tuple[Any, Job, float]] = {}  # by slot
+        self.done: set[Any] = set()
+        self.failed: list[Any] = []
+        self.ran = 0
+
+    def run(self) -> None:
+        try:
+            while self._start_next() or self.running:
+                if not self._collect():
+                    time.sleep(POLL)
+        finally:
+            for _, job, _ in self.running.values():
+                job.stop()
+        if self.failed:
+            logs = "; ".join(f"{stage.addressing}, see {_log(stage)}" for stage in self.failed)
+            raise InputError(f"failed: {logs}. {len(self.waiting)} later stages were not run")
+        print(f"{self.ran} stages ran, and {len(self.done) - self.ran} were up to date")
+
+    def _start_next(self) -> bool:
+        free = next((i for i in range(self.executor.slots) if i not in self.running), None)
+        stage = next((each for each in self.waiting if self.needs[each] <= self.done), None)
+        if free is None or stage is None:
+            return False
+        self.waiting.remove(stage)
+        with lock_repo(self.repo):
+            if stage.frozen or not stage.cmd or not stage.changed():
+                self.done.add(stage)
+                return True
+            stage.remove_outs(ignore_remove=False, force=False)
+            try:
+                self.repo.stage_cache.restore(stage)
+                self._record(stage)
+                return True
+            except RunCacheNotFoundError:
+                stage.save_deps()
+        print(f"started {stage.addressing}", flush=True)
+        LOGS.mkdir(parents=True, exist_ok=True)
+        env = {"DVC_ROOT": self.repo.root_dir, "DVC_STAGE": stage.addressing}
+        job = self.executor.start(stage.addressing, stage.cmd, env, _log(stage), free)
+        self.running[free] = stage, job, time.monotonic()
+        return True
+
+    def _collect(self) -> bool:
+        """Whether any job has ended."""
+        ended = {slot: job.succeeded() for slot, (_, job, _) in self.running.items()}
+        for slot in [slot for slot, succeeded in ended.items() if succeeded is not None]:
+            stage, _, start = self.running.pop(slot)
+            if ended[slot]:
+                with lock_repo(self.repo):
+                    self._record(stage)
+                self.ran += 1
+                print(
+                    f"finished {stage.addressing} in {time.monotonic() - start:.0f} s", flush=True
+                )
+            else:
+                self.failed.append(stage)
+                print(f"{stage.addressing} failed; its log is {_log(stage)}", flush=True)
+        return len(ended) > len(self.running)
+
+    def _record(self, stage: Any) -> None:
+        """As `dvc repro` does, which keeps a run only if it can bring back all its outputs."""
+        whole = all(out.use_cache or out.is_metric or out.is_plot for out in stage.outs)
+        stage.save(run_cache=whole)
+        stage.commit()
+        stage.dump(update_pipeline=False)
+        self.done.add(stage)
+
+
+def _log(stage: Any) -> Path:
+    return LOGS / f"{stage.addressing}.log"
