@@ -5,7 +5,13 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from pipeline.config.registry import ENSEMBLE, backbone_file, system_class, system_file
+from pipeline.config.registry import (
+    ENSEMBLE,
+    METRIC_FILES,
+    backbone_file,
+    system_class,
+    system_file,
+)
 from pipeline.config.runs import needing_images, network, plan, reads
 from pipeline.config.schema import EXECUTION, Params
 from pipeline.corpora.watching import unwatched_state
@@ -100,7 +106,11 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
         yield f"translate/{variant}", greedy, [system_file(variant)]
     together = keys(f"ensemble seeds {DECODING}") if params.ensemble else None
     yield ENSEMBLE, together, code(*params.ensemble)
-    yield "evaluate", keys(SCORING), []
+    yield (
+        "evaluate",
+        keys(SCORING),
+        [METRIC_FILES[m] for m in params.evaluate.metrics if m in METRIC_FILES],
+    )
     yield (
         "report",
         params.model_dump(exclude={"training": EXECUTION, "features": {"batch_size"}}),

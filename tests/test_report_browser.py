@@ -173,3 +173,30 @@ def test_a_trained_workspace_shows_all_its_systems_and_figures(chromium, everyth
         page.locator("figcaption").all_inner_texts()
     )
     expect(page.locator("article img")).to_have_count(24)
+
+
+def test_back_returns_to_the_search_before_and_a_reload_to_the_sentences(page):
+    query = page.get_by_label("Whole words")
+    for word in ("Hund", "Ball", "Katze"):
+        query.fill(word)
+        query.press("Enter")
+    page.go_back()
+    assert query.input_value() == "Ball"
+    page.reload()
+    top = "document.getElementById('sentences').getBoundingClientRect().top"
+    page.wait_for_function(f"Math.abs({top}) < 100")
+
+
+def test_the_page_stays_still_while_a_search_empties_the_list(page):
+    page.evaluate("document.getElementById('sentences').scrollIntoView()")
+    before = page.evaluate("scrollY")
+    page.get_by_label("Whole words").press_sequentially("zzzz")
+    assert (lines(page), page.evaluate("scrollY")) == ([], before)
+
+
+@pytest.mark.parametrize(("media", "width"), [("screen", 768), ("print", 1000)])
+def test_no_column_is_cut_off_on_a_tablet_or_on_paper(page, media, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.emulate_media(media=media)
+    edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
+    assert max(page.locator("td").evaluate_all(edges)) <= width

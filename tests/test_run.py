@@ -1,5 +1,6 @@
 """vmmt run: stages side by side, with DVC as the only record."""
 
+import json
 import os
 import re
 import shutil
@@ -92,9 +93,16 @@ def test_the_scores_are_dvc_repros_and_it_then_has_nothing_to_do(tmp_path, monke
     assert set(ran) - {"configure"} == set()
 
 
-def test_a_system_may_import_from_vmmt(tmp_path):
+def test_a_system_that_imports_from_vmmt_is_scored_by_a_metric_of_ones_own(tmp_path):
     folder = make_workspace(tmp_path / "work")
     source = "from vmmt.models.system import System\n\n\nclass Mine(System):\n    pass\n"
     (folder / "pipeline/models/systems/mine.py").write_text(source)
-    shell(folder, "vmmt", "preset", "sample", "systems=[mine]")
-    assert "settings are valid" in shell(folder, "python", "-m", "stages.configure").stdout
+    metric = "def score(sources, translations, references):\n    return list(map(len, sources))\n"
+    (folder / "pipeline/evaluation/own/letters.py").write_text(metric)
+    own = "systems=[mine]", "evaluate.metrics=[bleu,letters]", "pretrain.epochs=0"
+    shell(folder, "vmmt", "preset", *TINY, *own)
+    shell(folder, "vmmt", "run")
+    sources = (folder / "data/corpus/training/val.en").read_text().splitlines()
+    found = json.loads((folder / "metrics/val/mine.json").read_text())["letters"]
+    assert found == pytest.approx(sum(map(len, sources)) / len(sources), abs=0.01)
+    assert "letters" in (folder / "report/index.html").read_text()

@@ -18,7 +18,16 @@ def compare(
     plot: Annotated[Path, Option(help="A .png, .svg or .pdf file.")] = Path("compare.png"),
     latex: Annotated[bool, Option("--latex", help="Print LaTeX instead of Markdown.")] = False,
 ) -> None:
-    """Tabulate and plot DVC experiments by a setting, with a paired test against its first value."""
+    """Tabulate and plot DVC experiments by a setting, with a paired test against its first value.
+
+    `vmmt compare systems` tabulates this workspace's systems by its test sets.
+    """
+    if key == "systems" and not experiments:
+        from ..config.params import load_params
+        from ..report.paper import systems_table
+
+        table = systems_table(load_params(), Path("metrics"), metric)
+        return print(table.latex() if latex else table.markdown())
     from ..report.compare import Comparison
     from ..report.experiments import find_experiments
 

@@ -4,12 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from .registry import METRIC_FILES
 from .types import NO_PATH, Distinct, Section, one_of
 
 METRICS = (
     *("bleu", "chrf3", "meteor", "beer"),
     *("sacrebleu", "chrf", "ter"),
     *("colours", "people", "mlt"),
+    *METRIC_FILES,
 )
 
 

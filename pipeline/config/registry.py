@@ -1,4 +1,4 @@
-"""Systems and backbones by name: each is one file in its folder. Listing them needs no torch."""
+"""Systems, backbones and metrics by name: each is one file in its folder. Listing them needs no torch."""
 
 import builtins
 import sys
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 PACKAGE = __name__.partition(".")[0]  # pipeline in a workspace, and vmmt outside one
 MODELS = Path(__file__).parents[1] / "models"
+OWN = MODELS.with_name("evaluation") / "own"
 ENSEMBLE = "ensemble"  # its name in the results
 
 # The description models, named SOURCE_TARGET. An mlm sees the image, and an lm does not.
@@ -23,13 +24,14 @@ VARIANTS = ("mlm", "lm_lm", "mlm_mlm", "lm_mlm", "mlm_lm")
 DESCRIBERS = ("lm", *VARIANTS)
 
 
-def _names(folder: str) -> tuple[str, ...]:
-    stems = (path.stem for path in sorted(MODELS.glob(f"{folder}/[!_]*.py")))
+def _names(folder: Path) -> tuple[str, ...]:
+    stems = (path.stem for path in sorted(folder.glob("[!_]*.py")))
     return tuple(filter(str.isidentifier, stems))
 
 
-SYSTEMS = tuple(name for name in _names("systems") if name not in (ENSEMBLE, *DESCRIBERS))
-BACKBONES = _names("backbones")
+SYSTEMS = tuple(name for name in _names(MODELS / "systems") if name not in (ENSEMBLE, *DESCRIBERS))
+BACKBONES = _names(MODELS / "backbones")
+METRIC_FILES = {name: OWN / f"{name}.py" for name in _names(OWN)}
 
 
 def system_file(name: str) -> Path:
@@ -50,6 +52,12 @@ def backbone_class(name: str) -> Callable[..., "Backbone"]:
     from ..models.backbone import Backbone
 
     return _subclass(Backbone, backbone_file(name))
+
+
+def metric_function(name: str) -> Callable[..., Any]:
+    if not callable(score := getattr(_load(f"{PACKAGE}.evaluation.own.{name}"), "score", None)):
+        raise InputError(f"pipeline/evaluation/own/{name}.py defines no function score")
+    return score
 
 
 def _subclass(kind: type, path: Path) -> Any:

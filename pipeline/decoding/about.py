@@ -37,9 +37,11 @@ def about(model: TrainedModel) -> dict[str, Any]:
 
 @torch.inference_mode()
 def looks(model: TrainedModel, split: Split, pairs: Pairs, mask: Mask) -> list[dict[str, Any]]:
-    """Where the masked words look, in the first sentences that have some and a photo."""
+    """Where the masked words look, in the first sentences that have some and a new photo."""
     side, found = model.features.get("grid", 0), list[dict[str, Any]]()
     for row in np.flatnonzero(pairs.image_rows.cpu() != NO_IMAGE).tolist():
+        if split.images[row] in (look["image"] for look in found):
+            continue
         batch = pairs.batch(np.array([row]))
         if len(found) == LOOKS or (weights := model.system.look(batch)) is None:
             break

@@ -10,6 +10,7 @@ import numpy as np
 from sacrebleu.metrics import CHRF, TER
 
 from ..config.evaluate import METRICS
+from ..config.registry import METRIC_FILES, metric_function
 from ..support.errors import InputError, suggestion
 from . import formulas, probes
 from .beer import Beer
@@ -62,6 +63,7 @@ class Scorer:
             if name not in METRICS:
                 raise InputError(f"unknown metric {name!r}; {suggestion(name, METRICS)}")
         self.metrics = [name for name in METRICS if name in metrics]
+        self.own = {name: metric_function(name) for name in metrics if name in METRIC_FILES}
         self.language, self.keys = language, keys
         self.meteor = Meteor(language, meteor) if "meteor" in metrics else None
         self.beer = Beer(beer) if "beer" in metrics else None
@@ -75,12 +77,16 @@ class Scorer:
             n: p for metric in asked for n, p in probes.key_files(metric, split, self.keys).items()
         }
 
-    def measures(self, references: Sequence[Text], split: str | None = None) -> list[Measure]:
+    def measures(
+        self, references: Sequence[Text], split: str | None = None, sources: list[str] | None = None
+    ) -> list[Measure]:
         """`references` are whole translations of the same sentences."""
         tokens = [text.tokens for text in references]
         found = []
         for name in self.metrics:
-            if name == "meteor" and self.meteor:
+            if name in self.own:
+                found.append(_own(name, self.own[name], sources, references[0].plain))
+            elif name == "meteor" and self.meteor:
                 meteor, counter = self.meteor, partial(self.meteor.count, references=tokens)
                 found.append(Measure(meteor.name, counter, meteor.formula, meteor.signature))
             elif name == "beer" and self.beer:
@@ -157,3 +163,17 @@ def _accuracy(
 ) -> Measure:
     counter = _by_line(lambda i, line: right(line.lower(), key[i]))
     return Measure(name, counter, formulas.percent, f"accuracy|case:lc|{source}")
+
+
+def _own(
+    name: str, score: Callable[..., Any], sources: list[str] | None, references: list[str]
+) -> Measure:
+    """The mean of a score for each sentence."""
+
+    def count(lines: list[str]) -> np.ndarray:
+        values = np.asarray(score(sources, lines, references), np.float64)
+        if values.shape != (len(lines),) or not np.isfinite(values).all():
+            raise InputError(f"the metric {name} must return one number for each translation")
+        return np.stack([values, np.ones(len(lines))], 1)
+
+    return Measure(name, count, lambda sums: sums[..., 0] / sums[..., 1], f"file:{name}.py", True)

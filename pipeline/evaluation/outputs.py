@@ -39,6 +39,9 @@ class Outputs:
         folders = [self.layout.translations / run for run in params.runs(name)]
         return System(name, kind, folders, [read_json(f / "figures.json") for f in folders])
 
+    def sources(self, split: str) -> list[str]:
+        return read_lines(self.layout.corpus / part_of(split) / f"{split}.{self.corpus.source}")
+
     def references(self, split: str) -> Text:
         raw, tokens = (
             self._target(root, split) for root in (self.layout.corpus, self.layout.tokens)

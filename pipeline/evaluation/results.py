@@ -32,7 +32,7 @@ class SplitResults:
     def __init__(self, outputs: Outputs, scorer: Scorer, split: str, baseline: str) -> None:
         self.outputs, self.split = outputs, split
         self.references = outputs.references(split)
-        self.measures = scorer.measures([self.references], split)
+        self.measures = scorer.measures([self.references], split, outputs.sources(split))
         self.main = main_score([measure.name for measure in self.measures])
         self.photographed = np.flatnonzero(outputs.layout.images(split).has_image(split)).tolist()
         self.texts = {system.name: outputs.of(system, split) for system in outputs.systems}

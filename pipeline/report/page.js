@@ -139,7 +139,11 @@ controls.addEventListener("input", ({ target }) => {
   change([], typing && target === fields.query);
   typing = target === fields.query;
 });
-controls.addEventListener("submit", (event) => event.preventDefault());
+controls.addEventListener("submit", (event) => { event.preventDefault(); typing = false; });
 more.addEventListener("click", () => change([["rows", browser.children.length + PAGE]], true));
 addEventListener("popstate", () => { typing = false; show(new URLSearchParams(location.search)); });
 show(new URLSearchParams(location.search));
+if (location.hash === "#sentences") {  // the browser looked for its place before the list was there
+  history.scrollRestoration = "manual";
+  document.getElementById("sentences").scrollIntoView();
+}

@@ -16,9 +16,10 @@ def code() -> dict[str, str]:
     except PackageNotFoundError:
         release = "not installed"
     commit = _git("rev-parse", "--short=12", "HEAD") or "none"
-    if _git("status", "--porcelain", "--", "pipeline", "stages"):
-        commit += ", with uncommitted changes to the code"
-    return {"vmmt": release, "commit": commit}
+    parts = {"the code": ("pipeline", "stages"), "params.yaml": ("params.yaml",)}
+    if changed := [name for name, paths in parts.items() if _git("status", "-s", "--", *paths)]:
+        commit += f", with uncommitted changes to {' and '.join(changed)}"
+    return {"vmmt": release, "the workspace's commit": commit}
 
 
 def _git(*arguments: str) -> str:

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..config.registry import METRIC_FILES
 from ..config.schema import Params
 from ..evaluation.metrics import LOWER_IS_BETTER, PHOTOGRAPHED
 from ..evaluation.outputs import Outputs
 from ..evaluation.results import Result
 from .published import SCORES, SOURCES, has_published
-from .tables import Table, difference, verdict, with_spread
+from .tables import Table, difference, p_value, verdict, with_spread
 
 LABELS = {
     "bleu": "BLEU",
@@ -25,7 +26,7 @@ LABELS = {
     "people_strict": "strict accuracy on people",
     "people_relaxed": "relaxed accuracy on people",
     "mlt": "MLT accuracy",
-}
+} | {name: name for name in METRIC_FILES}
 
 
 def label(score: str) -> str:
@@ -83,7 +84,7 @@ class SplitSummary:
                 "system": shown_name(system, result),
                 "score": label(name) + (", with a photo" if PHOTOGRAPHED in name else ""),
                 **verdict(test, f"against {self.params.evaluate.baseline} (95% interval)"),
-                "p uncorrected": f"{test['p_uncorrected']:.3f}",
+                "p uncorrected": p_value({**test, "p_value": test["p_uncorrected"]}),
             }
             for system, result in self.details["results"][self.split].items()
             for name, test in result["tests"].items()

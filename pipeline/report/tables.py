@@ -19,8 +19,10 @@ LATEX = str.maketrans(
         "|": r"\textbar{}",
         "±": r"$\pm$",
         "–": "--",
+        "†": r"$^\dagger$",
     }
 )
+COLUMN = 55  # characters that fit one of a paper's two columns
 MARKDOWN = re.compile(r"[\\`*|<\[&$~^]|\b_|_\b")  # an underscore inside a word means nothing
 
 
@@ -33,6 +35,7 @@ class Table:
     signatures: dict[str, str] = field(default_factory=dict)
     best: list[int] = field(default_factory=list)  # rows
     note: str = ""  # the part of the caption that the page shows too
+    best_cells: list[tuple[int, int]] = field(default_factory=list)  # row and column
 
     @classmethod
     def of(cls, title: str, records: list[dict[str, str]], **rest: Any) -> "Table":
@@ -70,14 +73,20 @@ class Table:
         signatures = "".join(f" {name}: {text}." for name, text in self.signatures.items())
         caption = _latex(f"{self.title}. {self.caption}{signatures}")
         caption = caption.replace(r"\textbar{}", r"\textbar\allowbreak{}")
+        width = sum(
+            2 + max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)
+        )
+        kind = "table*" if width > COLUMN else "table"
+        label = re.sub(r"[^a-z0-9]+", "-", self.title.lower()).strip("-")
         return "\n".join(
             [
-                r"\begin{table}  % needs \usepackage{booktabs,graphicx}",
-                r"\centering",
+                rf"\begin{{{kind}}}  % needs \usepackage{{booktabs,graphicx}}",
+                r"\centering\small",
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 "\n".join(lines) + "}",
                 rf"\caption{{{caption}}}",
-                r"\end{table}",
+                rf"\label{{tab:{label}}}",
+                rf"\end{{{kind}}}",
             ]
         )
 
@@ -85,6 +94,8 @@ class Table:
         header, *rows = ([escape(cell) for cell in row] for row in (self.header, *self.rows))
         for row in self.best:
             rows[row] = [cell and bold.format(cell) for cell in rows[row]]
+        for row, column in self.best_cells:
+            rows[row][column] = bold.format(rows[row][column])
         return [header, *rows]
 
 

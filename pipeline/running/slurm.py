@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import signal
 import subprocess
+import time
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from ..support.errors import InputError
 from ..support.files import read_text
 
 FOLDER = Path("runs/slurm")
+KILL_WAIT = 300  # seconds; by default Slurm's SIGKILL follows its SIGTERM after 30
 REQUEUES = 20  # after running out of time
 
 
@@ -36,6 +39,10 @@ class Command(submitit.helpers.Checkpointable):
             done = subprocess.run(
                 command, shell=True, env=os.environ | env, stdout=file, stderr=file
             )
+        if done.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM):
+            time.sleep(
+                KILL_WAIT
+            )  # Slurm is taking the job away: leave no result that says it failed
         return done.returncode == 0
 
 
