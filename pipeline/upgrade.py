@@ -1,6 +1,5 @@
 """Brings a workspace's code to the installed release, without losing an edit."""
 
-import ast
 import itertools
 import re
 import subprocess
@@ -12,15 +11,14 @@ from .support.errors import InputError
 from .support.files import read_json, write_bytes
 from .workspace import RECORD, blob_id, shipped_files, start_lock, write_record
 
-FIRST_RELEASE = Path(__file__).with_suffix(".json")  # the record that its workspaces lack
-REGISTRY = "pipeline/config/registry.py"
-
 
 def upgrade(folder: Path) -> list[str]:
     """Returns what the user should know. Files that vmmt never shipped are left alone."""
     if (folder / "pyproject.toml").exists() and not (folder / RECORD).exists():
         raise InputError(f"{folder} is a checkout of vmmt itself; `git pull` upgrades it")
-    record = read_json(folder / RECORD if (folder / RECORD).exists() else FIRST_RELEASE)
+    if not (folder / RECORD).exists():
+        raise InputError(f"{folder} has no {RECORD}; a workspace of 0.1.0 must go to 0.2.0 first")
+    record = read_json(folder / RECORD)
     if _numbers(record["version"]) > _numbers(version("vmmt")):
         raise InputError(
             f"{folder} has vmmt {record['version']}, and {version('vmmt')} is installed; "
@@ -45,9 +43,7 @@ def upgrade(folder: Path) -> list[str]:
             notes.append(f"kept your {name}; the new release has another of that name")
         else:
             changes[name], displaced[name] = theirs, own
-    if REGISTRY in displaced:
-        changes |= (declared := _declare_reads(folder, displaced[REGISTRY], came))
-        notes += [f"added its line of the old registry to {name}" for name in declared]
+
     backup = next(
         p for n in itertools.count(1) if not (p := folder / f"before-upgrade-{n}").exists()
     )
@@ -86,18 +82,6 @@ def _merge(folder: Path, base: str | None, own: bytes, theirs: bytes | None) -> 
             Path(scratch, name).write_bytes(data)
         done = subprocess.run(["git", "merge-file", "-p", *sides], cwd=scratch, capture_output=True)
     return None if done.returncode else done.stdout
-
-
-def _declare_reads(folder: Path, registry: bytes, came: dict[str, str]) -> dict[str, bytes]:
-    """The first release listed what each system reads in one registry. Now its own file says so."""
-    files = {}
-    entry = r"""["'](\w+)["']:\s*Entry\(\s*["'](\w+)["'],\s*(?:reads=)?(\([^)]*\))"""
-    for system, cls, listed in re.findall(entry, registry.decode(errors="replace")):
-        name = f"pipeline/models/systems/{system}.py"
-        if name not in came and (folder / name).is_file():
-            reads = tuple(key for key in ("images", "latent") if key in ast.literal_eval(listed))
-            files[name] = (folder / name).read_bytes() + f"\n\n{cls}.reads = {reads!r}\n".encode()
-    return files
 
 
 def _numbers(release: str) -> list[int]:

@@ -124,9 +124,8 @@ def test_an_untracked_corpus_is_refused_in_a_temporary_experiment_with_the_cure(
 def test_new_photos_and_other_features_leave_nmt_and_the_training_photos_alone(workspace):
     photos = workspace.parent / "drawn/data/corpus/photos"
     shutil.copy(photos / "test-1.png", photos / "test-0.png")
-    assert ran(shell(workspace, "dvc", "repro")) <= {
-        *("configure", "corpus", "test_features", "images", "ensemble", "evaluate", "report")
-    }
+    needed = {"corpus", "test_features", "images", "evaluate", "report"}
+    assert ran(shell(workspace, "dvc", "repro")) - {"configure", "ensemble"} == needed
     shutil.copy(photos / "train-1.png", photos / "train-2.png")
     stages = ran(shell(workspace, "dvc", "repro"))
     assert {"features", "pretrain@vmmt_c-1"} <= stages

@@ -16,7 +16,7 @@ from pipeline.notebook import train
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json
 from pipeline.training.trial import try_system
-from pipeline.upgrade import FIRST_RELEASE, upgrade
+from pipeline.upgrade import upgrade
 from pipeline.workspace import init, shipped_files
 
 from .helpers import BACKBONES, ROOT, SMALL, TINY, contents, shell, small_run, small_system, vmmt
@@ -127,18 +127,16 @@ def test_short_captions_are_selected_by_chrf_and_a_stored_model_continues(tmp_pa
 
 @pytest.fixture
 def old(tmp_path):
-    """A workspace as the first release made it."""
-    names = list(read_json(FIRST_RELEASE)["files"])
-    archive = subprocess.run(
-        ["git", "archive", "ed5fe67", "params.yaml", *names], cwd=ROOT, capture_output=True
-    )
+    """A workspace as the last release made it."""
+    archive = subprocess.run(["git", "archive", "a2ceda0"], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip("needs the project's git history")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(tmp_path, filter="data")
-    for command in ("init", "add --all", "commit -m Create"):
-        shell(tmp_path, "git", *command.split())
-    return tmp_path
+        files.extractall(release := tmp_path / "release", filter="data")
+    shell(release, sys.executable, "-m", "pipeline", "init", str(folder := tmp_path / "old"))
+    for command in ("add --all", "commit --allow-empty -m Create"):
+        shell(folder, "git", *command.split())
+    return folder
 
 
 def edit(path, old, new):
@@ -148,29 +146,23 @@ def edit(path, old, new):
 
 def test_an_upgrade_keeps_settings_presets_systems_and_edits(old):
     (old / "presets/own.yaml").write_text("kl_free_bits: 3\n")
-    (old / OWN / "mine.py").write_bytes((old / OWN / "gated.py").read_bytes())
-    edit(
-        old / "pipeline/config/registry.py",
-        '    "gated"',
-        '    "mine": Entry("Gated", ("images",)),\n    "gated"',
-    )
+    (old / OWN / "mine.py").write_bytes((old / OWN / "nmt.py").read_bytes())
     edit(old / "params.yaml", "[nmt, vmmt_f, vmmt_c]", "[mine]")
-    edit(old / "pipeline/models/lstm.py", "without input feeding", "as I like it")  # merges
+    edit(old / "pipeline/ops/softmax.py", "Label 0 is padding", "as I like it")  # merges
     edit(old / OWN / "nmt.py", "text-only", "plain")  # the release has not changed it
-    edit(old / "stages/finetune.py", "    train_translator(", "    print(1)\n    train_translator(")
+    edit(old / "stages/bpe.py", "    subwords = ", "    print(1)\n    subwords = ")
     before = contents(old)
-    assert "its own copy of 0.1.0" in shell(old, "vmmt", "--version").stdout
     out = shell(old, "vmmt", "upgrade").stdout
 
     after = {path.as_posix(): data for path, data in contents(old).items()}
     for name in ("params.yaml", "presets/own.yaml", f"{OWN}/nmt.py"):
         assert after[name] == before[type(old)(name)]
-    assert b"as I like it" in after["pipeline/models/lstm.py"]
-    assert b"print(1)" in after["before-upgrade-1/stages/finetune.py"]
-    assert "before-upgrade-1/stages/finetune.py" in out
+    assert b"as I like it" in after["pipeline/ops/softmax.py"]
+    assert b"print(1)" in after["before-upgrade-1/stages/bpe.py"]
+    assert "before-upgrade-1/stages/bpe.py" in out
     differing = {name for name, data in shipped_files().items() if after[name] != data}
-    assert differing == {"pipeline/models/lstm.py", f"{OWN}/nmt.py"}
-    assert "pipeline/cli.py" not in after
+    assert differing == {"pipeline/ops/softmax.py", f"{OWN}/nmt.py"}
+    assert "pipeline/models/lstm.py" not in after
     assert "mine: ok" in shell(old, "make", "test").stdout
     assert "settings are valid" in shell(old, "dvc", "repro", "configure").stdout
     assert upgrade(old)[-1].startswith("0 files changed")

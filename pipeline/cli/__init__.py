@@ -28,8 +28,8 @@ def _print_version(asked: bool) -> None:
         return
     print(f"vmmt {version('vmmt')}")
     root = enclosing_workspace(Path.cwd())
-    if root and not (root / "pyproject.toml").exists():
-        own = read_json(root / RECORD)["version"] if (root / RECORD).exists() else "0.1.0"
+    if root and (root / RECORD).exists():
+        own = read_json(root / RECORD)["version"]
         if own != version("vmmt"):
             print(f"this workspace runs its own copy of {own}; see `vmmt upgrade`")
     raise typer.Exit

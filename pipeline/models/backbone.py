@@ -1,9 +1,9 @@
 """What a system, the trainer and the search may ask of an encoder-decoder."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
 
 from torch import Tensor, nn
 
@@ -16,18 +16,12 @@ Adapt = Callable[[Tensor, Tensor], Tensor]
 
 @dataclass(frozen=True)
 class Context:
-    """All that the decoder is conditioned on. It unpacks as states, layout and z."""
+    """All that the decoder is conditioned on."""
 
     states: Tensor  # [source rows, D]
     layout: Layout
     z: Tensor | None = None  # [B, Z]
     target: Adapt = lambda embeddings, sentences: embeddings
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.states, self.layout, self.z))
-
-    def _replace(self, **changes: Any) -> Self:
-        return replace(self, **changes)
 
     def mean(self) -> Tensor:
         """[B, D] the mean encoder state."""

@@ -103,7 +103,8 @@ class Describer(System):
         return self
 
     def condition(self, batch: Batch, sample: bool = False) -> Context:
-        extra, layout, _ = self.backbone.encode(batch.source)
+        encoded = self.backbone.encode(batch.source)
+        extra, layout = encoded.states, encoded.layout
         if self.from_image:
             extra = extra + self.dropout(self.from_image(self.image(batch)))
         if self.source:

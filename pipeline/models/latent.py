@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import torch
@@ -57,7 +58,7 @@ class LatentSystem(System):
     def condition(self, batch: Batch, sample: bool = False) -> Context:
         context = self.backbone.encode(batch.source)
         z = self.predictive(context, batch)
-        return context._replace(z=z.sample() if sample else z.location)
+        return replace(context, z=z.sample() if sample else z.location)
 
     def forward(self, batch: Batch, objective: Objective) -> Terms:
         """The negative ELBO, from one sample of z:
@@ -67,7 +68,7 @@ class LatentSystem(System):
         context = self.backbone.encode(batch.source)
         q = self.posterior(context, batch)
         z = q.sample(twice=True) if objective.consistency else q.sample()
-        terms = {"translation": self.translation_loss(context._replace(z=z), batch, objective)}
+        terms = {"translation": self.translation_loss(replace(context, z=z), batch, objective)}
         if self.predicts_image:
             terms["image"] = self.image_loss(z, batch)
         terms["kl"] = (kl_divergence(q, self.prior(context)) * batch.real).sum()
@@ -127,7 +128,7 @@ class LatentSystem(System):
         lost = 0.0
         for batch, context, other in zip(batches, contexts, others, strict=True):
             own, swapped = (
-                self.words_under(c, batch) for c in (context, context._replace(z=other))
+                self.words_under(c, batch) for c in (context, replace(context, z=other))
             )
             lost += float(((own - swapped) * (batch.target.ids != PAD)).sum())
         return lost / len(z)

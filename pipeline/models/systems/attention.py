@@ -55,7 +55,8 @@ class Attention(System):
 
     def fuse(self, batch: Batch) -> tuple[Context, Tensor, Tensor]:
         """h + sigmoid(affine([h; a])) * a, the gates [source rows, D] and weights [B, S, 1 + K]."""
-        h, layout, _ = self.backbone.encode(batch.source)
+        encoded = self.backbone.encode(batch.source)
+        h, layout = encoded.states, encoded.layout
         q, p = (
             x.unflatten(2, (self.settings.heads, -1)).transpose(1, 2)
             for x in (layout.unpack(self.query(h)), self.keys(batch))

@@ -27,7 +27,8 @@ class Gated(System):
 
     def fuse(self, batch: Batch) -> tuple[Context, Tensor]:
         """h + sigmoid(affine([h; p])) * p with p = affine(v), and the gates [source rows, D]."""
-        h, layout, _ = self.backbone.encode(batch.source)
+        encoded = self.backbone.encode(batch.source)
+        h, layout = encoded.states, encoded.layout
         p = layout.spread(self.project(self.dropout(self.image(batch))) * batch.has_image[:, None])
         gate = self.gate(torch.cat([h, p], 1)).sigmoid()
         return Context(h + gate * p, layout), gate
