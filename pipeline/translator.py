@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, pairwise
 from os import PathLike
 from pathlib import Path
@@ -23,6 +24,7 @@ from .decoding.wrapping import wrapped
 from .decoding.writer import Job, Translation, Writer
 from .models.ensemble import load_models
 from .models.folder import TrainedModel
+from .models.untrained import load_any
 from .ops import native
 from .ops.precision import choose_device, computing_in, has_int16
 from .support.errors import InputError, suggestion
@@ -82,7 +84,10 @@ class Translator:
         """A model's folder, or a list of them for an ensemble; or a base's name, for `languages`."""
         folders = [path] if isinstance(path, str | PathLike) else path
         return cls(
-            load_models(list(map(Path, folders)), languages), choose_device(device), precision, look
+            load_models(list(map(Path, folders)), partial(load_any, languages=languages)),
+            choose_device(device),
+            precision,
+            look,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

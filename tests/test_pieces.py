@@ -72,7 +72,7 @@ def test_the_size_follows_the_merges_until_nothing_repeats():
 
 def test_whole_words_set_signs_and_unspaced_characters_apart():
     assert (
-        SENTENCEPIECE.segmenter(b"", "xx")("Zwei Hunde, 犬が走る。", KIND)
+        SENTENCEPIECE.segmenter(b"", "xx")("Zwei Hunde, 犬が走る。")
         == "▁Zwei ▁Hunde , ▁犬 が 走 る 。"
     )
 

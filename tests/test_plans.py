@@ -31,9 +31,10 @@ def code(tmp_path, monkeypatch):
     """A copy of the code, which the plans are then made of."""
     for part in ("pipeline", "stages"):
         shutil.copytree(ROOT / part, tmp_path / part, ignore=shutil.ignore_patterns("__pycache__"))
-    original = planning.system_file
     monkeypatch.setattr(planning, "ROOT", tmp_path)
-    monkeypatch.setattr(planning, "system_file", lambda n: tmp_path / original(n).relative_to(ROOT))
+    for name in ("system_file", "backbone_file"):
+        find = getattr(planning, name)
+        monkeypatch.setattr(planning, name, lambda n, f=find: tmp_path / f(n).relative_to(ROOT))
     return tmp_path
 
 
@@ -53,6 +54,8 @@ def touched_by(code, file):
         ("pipeline/report/page.css", {"report"}),
         ("pipeline/cli/translate.py", set()),
         ("pipeline/translator.py", set()),
+        ("pipeline/looking/search.py", set()),
+        ("pipeline/models/backbones/lstm.py", set()),
         ("pipeline/vision/extract.py", {"features"}),
         ("pipeline/corpora/scenes.py", {"corpus"}),
         ("pipeline/evaluation/beer.py", {"evaluate"}),

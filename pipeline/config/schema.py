@@ -208,6 +208,11 @@ class Params(Section):
         return self.backtranslate.warm_start and not self.model.has_base
 
     @property
+    def uses_translator(self) -> bool:
+        """Whether decoding needs more than the search: `vmmt.Translator`."""
+        return self.look.enabled or self.evaluate.contrasts != NO_PATH
+
+    @property
     def distils(self) -> bool:
         return self.backtranslates and self.teacher.epochs > 0
 

@@ -9,8 +9,7 @@ import numpy as np
 from ..data.images import wrong_images
 from ..data.pairs import NO_IMAGE
 from ..translator import Translator
-
-Drafts = list[list[str]]  # each sentence's normalised translations, best first
+from .splits import Drafts
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Decodes whole validation and test sets with one model, or one ensemble."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,9 @@ from ..support.files import write_json, write_lines
 from ..text.mask import Mask
 from ..vision.store import FeatureFile
 from .about import about, looks
-from .revising import Reviser
 from .search import perplexity, search
 
+Drafts = list[list[str]]  # each sentence's normalised translations, best first
 EMBEDDED = 500  # validation sentences whose vectors are kept for the report
 
 
@@ -32,7 +33,7 @@ class SplitDecoder:
     device: torch.device
     mask: Mask = field(default_factory=Mask)
     writer: TrainedModel | None = None  # describes the image, for crosslingual description
-    reviser: Reviser | None = None
+    reviser: Callable[[str, dict[str, Drafts]], dict[str, Drafts]] | None = None
 
     def __post_init__(self) -> None:
         self.describes = self.model.run.system in DESCRIBERS
@@ -111,8 +112,7 @@ class SplitDecoder:
             )
         return features if patches[1] else FeatureFile(features.names, features.matrix, {})
 
-    def _translate(self, pairs: Pairs, description: str) -> list[list[str]]:
-        """Each sentence's translations, best first."""
+    def _translate(self, pairs: Pairs, description: str) -> Drafts:
         settings, model = self.settings, self.model
         beam = 1 if self.describes else settings.beam
         with computing_in(settings.precision, self.device):

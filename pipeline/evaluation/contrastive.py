@@ -16,7 +16,6 @@ from ..text.limits import require_short
 from ..vision.finding import find_photos
 
 if TYPE_CHECKING:
-    from ..translator import Translator
     from .outputs import System
 
 RESAMPLES = 2000
@@ -65,7 +64,7 @@ class Contrasts:
         folder = Path(params.evaluate.contrasts)
         return cls.read(folder, params.corpus.languages, folder)
 
-    def run(self, translator: "Translator", beam: int = 5) -> dict[str, Any]:
+    def run(self, translator: Any, beam: int = 5) -> dict[str, Any]:
         """For each line: what is written, and the preference for the right and the wrong one."""
         photos = self.photos if translator.sees_photos and any(self.photos) else None
         both = self.right + self.wrong

@@ -1,7 +1,7 @@
 """Several trained systems that translate as one, by the mean of their word probabilities."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from ..data.pairs import Batch
 from ..support.errors import InputError
 from .folder import TrainedModel
 from .system import System
-from .untrained import names_a_base, untrained
 
 
 class Ensemble(System):
@@ -37,14 +36,13 @@ class Ensemble(System):
         return each.logsumexp(0) - math.log(len(each))
 
 
-def load_models(folders: Sequence[Path], languages: tuple[str, str] = ("en", "de")) -> TrainedModel:
-    """One folder's model, or the ensemble of several. `languages` are for an untrained base."""
+def load_models(
+    folders: Sequence[Path], load: Callable[[Path], TrainedModel] = TrainedModel.load
+) -> TrainedModel:
+    """One folder's model, or the ensemble of several."""
     if not folders:
         raise InputError("name at least one model folder")
-    models = [
-        untrained(str(folder), languages) if names_a_base(folder) else TrainedModel.load(folder)
-        for folder in folders
-    ]
+    models = list(map(load, folders))
     if len(models) == 1:
         return models[0]
     sight = [(m.system.needs_image_at_test, m.features.get("grid", 0)) for m in models]

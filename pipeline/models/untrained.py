@@ -10,7 +10,11 @@ from .folder import TrainedModel
 from .systems import build
 
 
-def names_a_base(path: Path) -> bool:
+def load_any(path: Path, languages: tuple[str, str]) -> TrainedModel:
+    return untrained(str(path), languages) if _names_a_base(path) else TrainedModel.load(path)
+
+
+def _names_a_base(path: Path) -> bool:
     """A folder that transformers wrote, or OWNER/NAME where there is no such owner's folder."""
     if path.exists():
         return (path / "config.json").is_file() and not (path / "model.json").exists()
