@@ -11,7 +11,7 @@ stages:
 
   corpus:
     cmd: python -m stages.corpus
-    deps: [runs/settings/corpus.json, "${corpus.path}", "${corpus.images}"]
+    deps: [runs/settings/corpus.json, "${corpus.path}"]
     outs: [data/corpus]
 
   tokenize:

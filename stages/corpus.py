@@ -29,7 +29,7 @@ def main() -> None:
     splits["train"] = held_out.from_pairs(splits["train"], corpus)
     splits["mono"] = held_out.from_captions("mono", splits["mono"])
     sources = held_out.from_captions("the teachers' captions", read_sources(params))
-    folders = [paths.PHOTOS] * paths.PHOTOS.exists() + [Path(corpus.images)]
+    folders = [paths.PHOTOS] * paths.PHOTOS.exists() + corpus.image_folders
     if corpus.name == "table" and Path(corpus.path).is_dir():  # photos may lie beside the tables
         folders.append(Path(corpus.path))
     training, tests = (

@@ -21,13 +21,13 @@ class Projection:
     def __init__(self, *layers: Any, gain: float = 1.0) -> None:
         self.layers, self.gains = layers, [gain] + [1.0] * (len(layers) - 1)
         self.adapted = isinstance(layers[0], LoraLayer)
-        self.strength = 1.0
+        self.strength, self.untuned = 1.0, False
         self.frozen: dict[bool, Any] = {}  # by whether it is in int16
         self.merged: dict[bool, Any] = {}
 
     def __call__(self, x: Tensor, relu: bool = False) -> Tensor:
         int16, bias = in_int16.get(), self._joined("bias")
-        if not (torch.is_grad_enabled() or self.layers[0].training):
+        if not (torch.is_grad_enabled() or self.layers[0].training or self.untuned):
             if int16 not in self.merged:
                 self.merged[int16] = Int16Weight(self._merge()) if int16 else self._merge()
             weight = self.merged[int16]
@@ -37,7 +37,8 @@ class Projection:
         if int16 not in self.frozen:
             weight = self._weight()
             self.frozen[int16] = (Int16Weight(weight), Int16Weight(weight.T)) if int16 else weight
-        down, up = self._adapters(1.0 if self.layers[0].training else self.strength)
+        strength = 1.0 if self.layers[0].training else self.strength
+        down, up = self._adapters(0.0 if self.untuned else strength)
         if int16:
             return _Int16Adapted.apply(x, down, up, bias, *self.frozen[True], relu)
         y = linear(x, self.frozen[False], bias) + x @ down.T @ up.T

@@ -1,5 +1,6 @@
 """The settings of the corpus and its subwords."""
 
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -22,7 +23,7 @@ class Columns(Section):
 class Corpus(Section):
     name: Annotated[str, one_of("sample", "multi30k", "folder", "table", "iapr_tc12")]
     path: str
-    images: str
+    images: str | Annotated[list[str], Field(min_length=1)]
     source: Name
     target: Name
     tests: Annotated[list[Name], Distinct]
@@ -38,6 +39,10 @@ class Corpus(Section):
     @property
     def languages(self) -> tuple[str, str]:
         return self.source, self.target
+
+    @property
+    def image_folders(self) -> list[Path]:
+        return list(map(Path, [self.images] if isinstance(self.images, str) else self.images))
 
     def stop_at(self, fault: str, finding: str) -> None:
         if fault not in self.accept:

@@ -40,7 +40,8 @@ def compose(workspace: Path, arguments: Sequence[str], presets: Path | None = No
         _apply(values, folder, name)
     for key, value in (argument.split("=", 1) for argument in arguments if "=" in argument):
         parts = tuple(key.split("."))
-        overlay: Any = value if parts in PATH_KEYS else parse_yaml(value, key)
+        is_text = parts in PATH_KEYS and (value[:1] != "[" or (workspace / value).exists())
+        overlay: Any = value if is_text else parse_yaml(value, key)
         for part in reversed(parts):
             overlay = {part: overlay}
         _merge(values, overlay)
@@ -50,7 +51,9 @@ def compose(workspace: Path, arguments: Sequence[str], presets: Path | None = No
             _merge(values, {system: own})
     for section, key in PATH_KEYS:
         path = values.get(section, {}).get(key)  # the defaults of an earlier release lack some
-        if path and (key not in NAME_OR_PATH or (workspace / Path(path).expanduser()).exists()):
+        if isinstance(path, list):
+            path[:] = [_portable(each, workspace) for each in path]
+        elif path and (key not in NAME_OR_PATH or (workspace / Path(path).expanduser()).exists()):
             values[section][key] = _portable(path, workspace)
     return _dump(values)
 

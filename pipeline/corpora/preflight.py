@@ -20,7 +20,8 @@ def check(params: Params) -> None:
     corpus = params.corpus
     if not (corpus.name == "table" and Path(corpus.path).is_file()):
         _require_folder("corpus.path", corpus.path, corpus.name == "table")
-    _require_folder("corpus.images", corpus.images)
+    for folder in corpus.image_folders:
+        _require_folder("corpus.images", str(folder))
     _require_folder("corpus.extra_tests", corpus.extra_tests)
     if corpus.mono != NO_PATH and not Path(corpus.mono).is_file():
         raise InputError(f"corpus.mono: {corpus.mono} is not a file")
@@ -32,11 +33,11 @@ def check(params: Params) -> None:
             )
     _check_files(params)
     check_sources(params)
-    systems, images = needing_images(params), Path(corpus.images)
+    systems, images = needing_images(params), corpus.image_folders
     # The sample draws its pictures, and a table may hold them.
     looked_for = systems and corpus.name not in ("sample", "table")
-    if looked_for and not (any(photo_files(images)) or ready_made_files(images)):
-        raise InputError(f"{systems[0]} needs images, and {images} has none. {WHERE_TO_GET}")
+    if looked_for and not any(any(photo_files(f)) or ready_made_files(f) for f in images):
+        raise InputError(f"{systems[0]} needs images, and {images[0]} has none. {WHERE_TO_GET}")
 
 
 def _check_files(params: Params) -> None:

@@ -1,4 +1,4 @@
-"""The photos that DVC does not see change: those behind links, and those named by their own path."""
+"""The images that DVC does not see change: in corpus.images, behind links, or named by their path."""
 
 import hashlib
 from collections.abc import Iterator
@@ -9,17 +9,18 @@ from ..config.corpus import Corpus
 from ..config.types import NO_PATH
 from ..support.errors import InputError
 from ..support.files import read_lines
-from ..vision.finding import outside_photos, photo_files
+from ..vision.finding import SUFFIXES, files_in, outside_photos, photo_files
 from .aligned import IMAGE_LIST_FILE, image_name
 from .table import image_names
 
 
 def unwatched_state(corpus: Corpus) -> str:
     """It changes when such a photo is added, replaced or removed, and is "" if there is none."""
-    folders = {Path(p) for p in (corpus.images, corpus.extra_tests, corpus.path)}
-    paths = {path for folder in folders for path in _behind_links(folder)}
+    paths = {*_behind_links(Path(corpus.extra_tests)), *_behind_links(Path(corpus.path))}
+    paths.update(*(files_in(folder, {*SUFFIXES, ".npy"}) for folder in corpus.image_folders))
     with suppress(InputError, OSError):  # the corpus stage says what is wrong
-        paths.update(outside_photos(Path(corpus.images), _names(corpus)))
+        names = list(_names(corpus))
+        paths.update(*(outside_photos(folder, names) for folder in corpus.image_folders))
     states = [
         (str(path), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         for path in sorted(paths)

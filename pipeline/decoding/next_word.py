@@ -21,7 +21,7 @@ class NextWord:
     """
 
     def __init__(self, system: System, batch: Batch, sample: bool = False) -> None:
-        self.decodings = [m.backbone.start(m.condition(batch, sample)) for m in system.members]
+        self.decodings = [m.start(batch, sample) for m in system.members]
         self.layers = [m.backbone.output_layer() for m in system.members]
         self.choices = len(self.layers[0][0]) - EOS  # padding and the unknown word are no choice
         self.copies = allowed_copies(batch.source)

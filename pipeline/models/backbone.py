@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -42,7 +43,8 @@ class Backbone(nn.Module, ABC):
     """One in backbones/ is built from `Model`, the vocabulary, and the size of z or 0."""
 
     @abstractmethod
-    def encode(self, source: Sentences) -> Context: ...
+    def encode(self, source: Sentences, added: Tensor | float = 0.0) -> Context:
+        """`added` [source rows, D] goes onto the embeddings."""
 
     @abstractmethod
     def embed_target(self, ids: Tensor) -> Tensor:
@@ -63,6 +65,10 @@ class Backbone(nn.Module, ABC):
     @abstractmethod
     def output_layer(self) -> tuple[Tensor, Tensor | None]:
         """Weight [outputs, D] and bias."""
+
+    def untuned(self) -> AbstractContextManager[None]:
+        """Within it, a backbone with adapters computes as its base does."""
+        return nullcontext()
 
     def hidden_layers(self) -> list[nn.Module]:
         """Those whose matrices suit Muon."""

@@ -36,7 +36,7 @@ class LanguageModel(Backbone):
             self.recurrent.rnn.get_parameter("bias_hh_l0")[config.width : 2 * config.width], 3.0
         )
 
-    def encode(self, source: Sentences) -> Context:
+    def encode(self, source: Sentences, added: Tensor | float = 0.0) -> Context:
         layout = source.layout
         return Context(
             self.embedding.weight.new_zeros(len(layout.lengths), self.embedding.embedding_dim),

@@ -45,6 +45,10 @@ class LatentSystem(System):
                 run.latent.size, run.latent.hidden, feature_size, run.latent.activation
             )
 
+    def encode(self, batch: Batch) -> Context:
+        """All that the prior may read."""
+        return self.backbone.encode(batch.source)
+
     @abstractmethod
     def prior(self, context: Context) -> Gaussian: ...
 
@@ -53,10 +57,10 @@ class LatentSystem(System):
 
     @abstractmethod
     def predictive(self, context: Context, batch: Batch) -> Gaussian:
-        """The distribution of z at test time, which may read the source only."""
+        """The distribution of z at test time, which must not read the target."""
 
     def condition(self, batch: Batch, sample: bool = False) -> Context:
-        context = self.backbone.encode(batch.source)
+        context = self.encode(batch)
         z = self.predictive(context, batch)
         return replace(context, z=z.sample() if sample else z.location)
 
@@ -65,7 +69,7 @@ class LatentSystem(System):
 
         -log P(y|x,z) + image weight * -log N(v | MLP(z), I) + kl_weight * max(free bits, KL(q || p))
         """
-        context = self.backbone.encode(batch.source)
+        context = self.encode(batch)
         q = self.posterior(context, batch)
         z = q.sample(twice=True) if objective.consistency else q.sample()
         terms = {"translation": self.translation_loss(replace(context, z=z), batch, objective)}
@@ -97,7 +101,7 @@ class LatentSystem(System):
     def diagnose(self, batches: Sequence[Batch]) -> dict[str, float]:
         kls, means, losses = [], [], []
         for batch in batches:
-            context = self.backbone.encode(batch.source)
+            context = self.encode(batch)
             q = self.posterior(context, batch)
             kls.append(kl_divergence(q, self.prior(context)))
             means.append(q.location)
@@ -135,7 +139,9 @@ class LatentSystem(System):
 
     def advise(self, selected: dict[str, float], history: Sequence[dict[str, float]]) -> list[str]:
         notes = []
-        if selected["kl"] < COLLAPSED:
+        if selected.get("swap_loss", 0) >= COLLAPSED:
+            pass  # z is read, and what the prior knows costs no KL
+        elif selected["kl"] < COLLAPSED:
             also = ", or latent.image_nats to 100" if self.predicts_image else ""
             notes.append(
                 f"z has collapsed: the validation KL is {selected['kl']:.2f} nats, so this model "

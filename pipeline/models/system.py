@@ -13,7 +13,7 @@ from ..data.pairs import Batch
 from ..ops.linear import linear
 from ..ops.softmax import cross_entropy, sampled_cross_entropy
 from ..text.vocabulary import PAD, Vocabulary
-from .backbone import Backbone, Context
+from .backbone import Backbone, Context, Decoding
 
 Terms = dict[str, Tensor]  # sums over a batch's sentences: "loss" is minimised, and all are logged
 
@@ -42,6 +42,7 @@ class System(nn.Module):
     needs_image_at_test = False
     has_z = False
     learns: ClassVar[bool] = True
+    only_photographed: ClassVar[bool] = False  # it trains on no pair without an image
     control: ClassVar[str | None] = None  # in place of features.control
     diagnostics: ClassVar[dict[str, Diagnostic]] = {}
     Settings: ClassVar[type[Section]] = Section  # of the section with the file's name
@@ -68,6 +69,10 @@ class System(nn.Module):
     def condition(self, batch: Batch, sample: bool = False) -> Context:
         """What the decoder sees at test time. With `sample`, z is drawn rather than its mean."""
         return self.backbone.encode(batch.source)
+
+    def start(self, batch: Batch, sample: bool = False) -> Decoding:
+        """For the search. It must agree with `word_log_probabilities`."""
+        return self.backbone.start(self.condition(batch, sample))
 
     def forward(self, batch: Batch, objective: Objective) -> Terms:
         translation = self.translation_loss(self.condition(batch), batch, objective)
@@ -116,9 +121,11 @@ class System(nn.Module):
         return self.words_under(self.condition(batch), batch)
 
     def words_under(self, context: Context, batch: Batch) -> Tensor:
-        hidden = self.backbone.decode(context, batch.target.shifted())
-        logits = linear(hidden, *self.backbone.output_layer()).float()
+        logits = self.logits(self.backbone.decode(context, batch.target.shifted()))
         return -nn.functional.cross_entropy(logits, batch.target.ids, reduction="none")
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        return linear(hidden, *self.backbone.output_layer()).float()
 
     def fit_images(self, features: Tensor, share: float = 1.0) -> None:
         """Store the statistics of the training features [images, F], which `share` of the pairs have."""
@@ -139,6 +146,12 @@ class System(nn.Module):
     def image(self, batch: Batch) -> Tensor:
         """v [B, F], and zero for a sentence without an image."""
         return self.scale_image(batch.image) * batch.has_image[:, None]
+
+    def shown(self, batch: Batch, withheld: float) -> Tensor:
+        """[B] which sentences get their image. In training a share do not, to learn to do without."""
+        if not self.training:
+            return batch.has_image
+        return batch.has_image & (torch.rand_like(batch.real, dtype=torch.float) >= withheld)
 
 
 def statistics(features: Tensor) -> tuple[Tensor, Tensor]:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from ..config.registry import system_class
 from ..config.schema import Run
 from ..corpora.split import Split
 from ..data.images import NoiseGrid, apply_control
@@ -79,11 +80,14 @@ class Dataset:
             return Pairs(sources, targets, device, matrix, rows, grid)
 
         ends = np.cumsum([len(split) for split in splits])
+        groups = np.split(np.arange(ends[-1]), ends[:-1])
+        if system_class(run.system).only_photographed:
+            groups = [kept for group in groups if len(kept := group[rows[group] != NO_IMAGE])]
         val_pairs = encode([val], features.matrix, features.rows(val.images), own_grid)
         return cls(
             vocabulary,
             encode(splits, matrix, rows, grid),
-            np.split(np.arange(ends[-1]), ends[:-1]),
+            groups,
             Validation(val_pairs, val.target, vocabulary, run),
             features.matrix[gold_rows],
             patches,

@@ -58,8 +58,8 @@ class LSTM(Backbone):
     def embed_target(self, ids: Tensor) -> Tensor:
         return self.target_embedding(ids)
 
-    def encode(self, source: Sentences) -> Context:
-        h = self.source_embedding(source.ids)
+    def encode(self, source: Sentences, added: Tensor | float = 0.0) -> Context:
+        h = self.source_embedding(source.ids) + added
         for i, layer in enumerate(self.encoder):
             h = layer(self.dropout(h) if i else h, source.layout)
         return Context(h, source.layout)

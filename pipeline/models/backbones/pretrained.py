@@ -4,7 +4,8 @@ Systems see its embeddings and states at about unit size, whatever the base's ow
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Self
 
@@ -56,9 +57,9 @@ class Pretrained(Backbone):
         added = F.embedding((ids - len(table)).clamp(min=0), self.added)
         return torch.where(ids[:, None] < len(table), words, added)
 
-    def encode(self, source: Sentences) -> Context:
+    def encode(self, source: Sentences, added: Tensor | float = 0.0) -> Context:
         layout, stack = source.layout, self.encoder
-        x = stack.enter(self.embed_target(source.ids) * self.word_size, layout.positions)
+        x = stack.enter((self.embed_target(source.ids) + added) * self.word_size, layout.positions)
         attend = _attention(stack, layout, causal=False)
         for block in stack.blocks:
             x = block(x, self.dropout * self.training, attend, None)
@@ -102,6 +103,16 @@ class Pretrained(Backbone):
     def output_layer(self) -> tuple[Tensor, Tensor | None]:
         bias = getattr(self.network, "final_logits_bias", None)
         return self.network.lm_head.weight, None if bias is None else bias[0]
+
+    @contextmanager
+    def untuned(self) -> Iterator[None]:
+        for projection in self.projections:
+            projection.untuned = True
+        try:
+            yield
+        finally:
+            for projection in self.projections:
+                projection.untuned = False
 
     def hidden_layers(self) -> list[nn.Module]:
         return [layer for projection in self.projections for layer in projection.layers]

@@ -106,8 +106,8 @@ class Transformer(Backbone):
         table = sinusoids(layout.mask.shape[1], self.width, layout.mask.device)
         return table.index_select(0, layout.positions)
 
-    def encode(self, source: Sentences) -> Context:
-        update = self.embed_target(source.ids) + self.positions(source.layout)
+    def encode(self, source: Sentences, added: Tensor | float = 0.0) -> Context:
+        update = self.embed_target(source.ids) + self.positions(source.layout) + added
         x = torch.zeros_like(update)
         attend = partial(self_attention, layout=source.layout, heads=self.heads, causal=False)
         for layer in self.encoder:

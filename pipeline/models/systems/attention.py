@@ -62,9 +62,7 @@ class Attention(System):
             for x in (layout.unpack(self.query(h)), self.keys(batch))
         )
         weights = (q @ p.mT * p.shape[-1] ** -0.5).softmax(-1)
-        seen = batch.has_image
-        if self.training:
-            seen = seen & (torch.rand_like(seen, dtype=torch.float) >= self.settings.without_image)
+        seen = self.shown(batch, self.settings.without_image)
         a = self.output(layout.pack((weights @ p).transpose(1, 2).flatten(2)).float())
         a = a * layout.spread(seen[:, None])
         gate = self.gate(torch.cat([h, a], 1)).sigmoid()
