@@ -11,7 +11,7 @@ import torch
 from pipeline import fairseq
 from pipeline.data.pairs import Pairs
 from pipeline.decoding.search import search
-from pipeline.models.folder import TrainedModel
+from pipeline.models.stored import TrainedModel
 from pipeline.ops.precision import computing_in, open_device, resolve
 
 from .export import to_ctranslate2, to_fairseq

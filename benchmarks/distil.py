@@ -16,11 +16,10 @@ from pathlib import Path
 from num2words import num2words
 
 from pipeline import Translator
-from pipeline.config.presets import settings
 from pipeline.corpora import multi30k
-from pipeline.corpora.aligned import joined
 from pipeline.corpora.held_out import HeldOut, wording
-from pipeline.corpora.split import Split
+from pipeline.corpora.split import Split, joined
+from pipeline.planning.presets import settings
 from pipeline.support.errors import reporting_errors
 from pipeline.support.progress import progress
 from pipeline.text.meaning import loses_negation, lost_numbers

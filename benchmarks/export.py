@@ -9,7 +9,7 @@ import torch
 
 from pipeline import fairseq
 from pipeline.models.backbones.transformer import sinusoids
-from pipeline.models.folder import TrainedModel
+from pipeline.models.stored import TrainedModel
 from pipeline.support.files import write_lines
 from pipeline.text.vocabulary import EOS, PAD, SPECIALS, UNK
 

@@ -12,11 +12,11 @@ from PIL import Image
 from torchvision import transforms
 
 from pipeline.ops.precision import open_device
+from pipeline.vision.encoder import load_network
 from pipeline.vision.extract import Extractor
 from pipeline.vision.finding import photo_files
 from pipeline.vision.photos import open_photo
 from pipeline.vision.store import FeatureFile
-from pipeline.vision.weights import load_network
 
 from .harness import in_turns, per_second, settings, with_ratios
 

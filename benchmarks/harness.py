@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from pipeline.config.params import check, parse_yaml
-from pipeline.config.presets import compose
 from pipeline.config.schema import Params
+from pipeline.planning.presets import compose
 
 ROOT = Path(__file__).parents[1]
 ROUNDS = 3

@@ -21,10 +21,10 @@ import pipeline  # noqa: F401  (it must come before torch, to set how threads wa
 import numpy as np
 import torch
 
-from pipeline.config.runs import finetune_run
 from pipeline.data.pairs import Pairs
 from pipeline.models.systems import build
 from pipeline.ops.precision import open_device
+from pipeline.planning.runs import finetune_run
 from pipeline.support.threads import CHOICES
 from pipeline.text.vocabulary import EOS, SPECIALS, Vocabulary
 from pipeline.training.step import Step

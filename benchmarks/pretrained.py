@@ -22,14 +22,14 @@ import peft
 import torch
 import transformers
 
-from pipeline.bases.files import folder_of
-from pipeline.bases.network import ALPHA
-from pipeline.config.presets import settings
+from pipeline.bases.adapters import ALPHA
+from pipeline.bases.snapshot import folder_of
 from pipeline.data.pairs import Pairs
 from pipeline.decoding.search import search
 from pipeline.models.system import Objective
-from pipeline.models.untrained import untrained
 from pipeline.ops.precision import computing_in, has_bf16, open_device, resolve
+from pipeline.planning.presets import settings
+from pipeline.planning.untrained import untrained
 from pipeline.training.optimizer import Optimizer
 
 from .harness import ROOT, in_turns, per_second, with_ratios

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pipeline import fairseq
 from pipeline.corpora.split import Split
-from pipeline.decoding.bulk import translate_in_bulk
-from pipeline.evaluation.overlap import bleu
-from pipeline.models.folder import TrainedModel
+from pipeline.decoding.search import translate_in_bulk
+from pipeline.evaluation.formulas import bleu
+from pipeline.models.stored import TrainedModel
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import write_json
 from pipeline.support.resume import Resume

@@ -1,8 +1,10 @@
 """Time and memory of the text stages on a tenth of Multi30k, and on all of it."""
 
+import shutil
 from pathlib import Path
 
 from pipeline.corpora.split import Split
+from stages import paths
 
 from .harness import prepare, run_stage
 
@@ -23,15 +25,19 @@ RECIPE = (
 
 def scaling(corpus: Path, scratch: Path) -> dict[str, dict[str, float]]:
     """For each stage, the large corpus's figures as multiples of the small one's."""
-    measured = []
-    for step in (10, 1):
+    measured: list[dict[str, dict[str, float]]] = []
+    for step in (1, 10):
         folder, languages = scratch / f"every_{step}", ("en", "de")
         for name in ("train", "val", "mono"):
             split = Split.read(corpus, name, languages)
             split.keep(range(0, len(split), step)).write(folder / "text", name, languages)
         costs = prepare(folder, *RECIPE, f"corpus.path={folder / 'text'}")
-        measured.append(costs | {stage: run_stage(folder, *stage.split()) for stage in TRAINING})
-    small, large = measured
+        for stage in TRAINING:
+            costs[stage] = run_stage(folder, *stage.split())
+            if measured and stage == "train_reverse":  # a worse model would write longer sentences
+                _borrow_reverse(scratch / "every_1", folder, step)
+        measured.append(costs)
+    large, small = measured
     return {
         stage: large[stage]
         | {
@@ -40,3 +46,12 @@ def scaling(corpus: Path, scratch: Path) -> dict[str, dict[str, float]]:
         }
         for stage in STAGES
     }
+
+
+def _borrow_reverse(whole: Path, folder: Path, step: int) -> None:
+    """The large corpus's reverse model, and the small corpus in that model's subwords."""
+    for part in (paths.REVERSE, paths.BPE):
+        shutil.copytree(whole / part, folder / part, dirs_exist_ok=True)
+    for name in ("train", "val", "mono"):
+        split = Split.read(whole / paths.BPE, name, ("en", "de"))
+        split.keep(range(0, len(split), step)).write(folder / paths.BPE, name, ("en", "de"))

@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.evaluation import formulas
+from pipeline.evaluation.forms import Forms
 from pipeline.evaluation.metrics import Scorer
-from pipeline.evaluation.significance import LEVEL, Scores, compare, resample, significant
-from pipeline.evaluation.text import Text
+from pipeline.evaluation.significance import LEVEL, Scores, compare, resample
 from pipeline.support.files import read_lines, write_json
 
 HERE = Path(__file__).parent
@@ -27,14 +27,14 @@ SEEDS = ((1, 1), (2, 2), (3, 3), (4, 4), (5, 5), (1, 3), (2, 5))  # the system's
 
 class World:
     def __init__(self, translations: list[list[str]], references: list[str]) -> None:
-        (bleu,) = Scorer(["bleu"], "de").measures([Text(references, references)])
+        (bleu,) = Scorer(["bleu"], "de").measures([Forms(references, references)])
         self.counts = np.stack([bleu.counter(lines) for lines in translations], 1)
         matched = self.counts[..., 2:6].sum(-1)
         merit = matched - matched.mean(1, keepdims=True)
         leans = np.linspace(-0.25, 0.25, 501)
         self.chances = np.exp(leans[:, None, None] * merit)  # [leans, sentences, translations]
         self.chances /= self.chances.sum(-1, keepdims=True)
-        truth = formulas.bleu(np.einsum("lst,stk->lk", self.chances, self.counts))
+        truth = formulas.bleu_of_counts(np.einsum("lst,stk->lk", self.chances, self.counts))
         self.gains, self.chances = truth - truth[len(truth) // 2], self.chances.cumsum(-1)
         self.rng = np.random.default_rng(0)
 
@@ -45,7 +45,7 @@ class World:
             below = self.chances[np.abs(self.gains - gain).argmin(), sentences, :-1]
             picks = (below < self.rng.random((len(sentences), 1))).sum(1)
             counts.append(self.counts[sentences, picks])
-        return resample(counts, formulas.bleu)
+        return resample(counts, formulas.bleu_of_counts)
 
     def spread_by_sentences(self) -> float:
         """The standard deviation, on one test set, of runs that are equally good."""
@@ -66,10 +66,10 @@ def simulate(
         for (ours, theirs), tally in tallies.items():
             against = _first(base, theirs)
             null, real = (compare(_first(side, ours), against) for side in (same, better))
-            tally["false_alarms"] += significant(null)
-            tally["false_alarms_by_p_alone"] += null["p_value"] < LEVEL
-            tally["power"] += significant(real) and real["difference"] > 0
-            tally["interval_holds_the_truth"] += real["low"] <= gain <= real["high"]
+            tally["false_alarms"] += null.significant
+            tally["false_alarms_by_p_alone"] += null.p_value < LEVEL
+            tally["power"] += real.significant and real.difference > 0
+            tally["interval_holds_the_truth"] += real.low <= gain <= real.high
     return {
         f"{ours} against {theirs}": {name: round(100 * n / trials, 1) for name, n in tally.items()}
         for (ours, theirs), tally in tallies.items()

@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any
 
 from pipeline import fairseq
-from pipeline.config.runs import finetune_run
+from pipeline.planning.runs import finetune_run
 from pipeline.support.errors import InputError, reporting_errors
 from pipeline.support.files import read_json, write_json
 from stages import paths

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 
 from pipeline import fairseq
-from pipeline.config.runs import finetune_run
 from pipeline.config.schema import Run
 from pipeline.corpora.split import Split
 from pipeline.data.batching import epoch_batches
@@ -19,6 +18,7 @@ from pipeline.data.pairs import Pairs
 from pipeline.models.systems import build
 from pipeline.ops.linear import linear
 from pipeline.ops.precision import computing_in, open_device, resolve
+from pipeline.planning.runs import finetune_run
 from pipeline.text.vocabulary import Vocabulary
 from pipeline.training.step import make_step
 

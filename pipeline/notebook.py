@@ -5,21 +5,21 @@ from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
-from .config.presets import settings
-from .config.runs import finetune_run
+from .bases.base_tokenizer import tokenizer_of
+from .config.params import TEMPLATE
 from .config.schema import Params
+from .corpora.preparing import learn_subwords, tokenize_split, usable_pairs
 from .corpora.split import Split
-from .models.folder import TrainedModel
+from .models.stored import TrainedModel
+from .planning.presets import settings
+from .planning.runs import finetune_run
 from .support.errors import InputError
 from .text.masks import load_mask
-from .text.prepare import tokenize_split, usable_pairs
-from .text.subwords import learn_subwords
-from .text.tokenizers import translators_tokenizer
+from .text.tokenizers import Tokenizer
+from .training.dataset import TrainingText
 from .training.job import train_translator
-from .training.text import Text
 from .vision.collect import collect
 from .vision.inventory import Inventory
-from .workspace import TEMPLATE
 
 Examples = Iterable[Sequence[str]]  # (source, target), or (source, target, the photo's name)
 
@@ -36,7 +36,7 @@ def train(
         TEMPLATE / "presets", *arguments, f"systems=[{system}]", "ensemble=[]", "pretrain.epochs=0"
     )
     run, corpus = finetune_run(params, system, params.seeds[0]), params.corpus
-    text = _prepared(_split(pairs, "pairs"), _split(val, "val"), params)
+    text = _prepared(_split(pairs, "pairs"), _split(val, "val"), params, tokenizer_of(run))
     mask = load_mask(corpus.mask, Path(params.evaluate.resources), Path(corpus.path))
     start = Path(params.finetune.start) if params.continues else None
     with tempfile.TemporaryDirectory() as work:
@@ -59,12 +59,12 @@ def _split(examples: Examples, name: str) -> Split:
     )
 
 
-def _prepared(raw: Split, raw_val: Split, params: Params) -> Text:
+def _prepared(raw: Split, raw_val: Split, params: Params, tokenizer: Tokenizer) -> TrainingText:
     """What the stages `tokenize` and `bpe` do."""
-    corpus, tokenizer = params.corpus, translators_tokenizer(params)
+    corpus = params.corpus
     train = usable_pairs(raw, corpus.languages, corpus.max_length, False, tokenizer)[0]
     if not len(train):
         raise InputError("no pair is left: each has an empty side or is over corpus.max_length")
     subwords = learn_subwords(train, corpus.languages, params.bpe.merges, tokenizer)
     val = tokenize_split(raw_val, corpus.languages, tokenizer).map(*subwords.segmenters)
-    return Text(subwords.train, val, subwords.codes, tokenizer.cases(raw.target))
+    return TrainingText(subwords.train, val, subwords.codes, tokenizer.cases(raw.target))

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -16,26 +16,22 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import numpy as np
 import torch
 
-from .config.schema import Look
 from .config.types import PRECISIONS
+from .decoding.constrained import SentenceSearch
 from .decoding.pictures import Images, Pictures, are_photos, each_photo
-from .decoding.sentences import SentenceSearch
-from .decoding.wrapping import wrapped
 from .decoding.writer import Job, Translation, Writer
 from .models.ensemble import load_models
-from .models.folder import TrainedModel
-from .models.untrained import load_any
+from .models.stored import TrainedModel
 from .ops import native
 from .ops.precision import choose_device, computing_in, has_int16
 from .support.errors import InputError, suggestion
 from .support.progress import meter
-from .text.characters import visible
-from .text.limits import require_short
-from .text.markup import Line, Sentence
+from .text.characters import require_short, visible
+from .text.markup import Line, Sentence, wrapped
 from .text.plain import Plain
 
 if TYPE_CHECKING:
-    from .looking.search import Change, Looker
+    from .looking.looker import Change, Looker
 
 AnyPath: TypeAlias = str | PathLike[str]
 
@@ -48,13 +44,13 @@ class Translator:
         model: TrainedModel,
         device: torch.device,
         precision: str | None = None,
-        look: Look | None = None,
+        look: Mapping[str, Any] | None = None,
     ) -> None:
-        """`look` says whether and how photos revise translations.
+        """`look` changes settings of params.yaml's section `look`.
 
-        By default they do for a model that does not itself take them.
+        By default photos revise the translations of a model that does not itself take them.
         """
-        self.look = look or Look(enabled=not model.system.needs_image_at_test)
+        self.look = {"enabled": not model.system.needs_image_at_test, **(look or {})}
         self._looker: Looker | None = None
         self._loading = threading.Lock()
         precision = precision or (
@@ -79,12 +75,12 @@ class Translator:
         device: str = "auto",
         precision: str | None = None,
         languages: tuple[str, str] = ("en", "de"),
-        look: Look | None = None,
+        look: Mapping[str, Any] | None = None,
     ) -> Self:
         """A model's folder, or a list of them for an ensemble; or a base's name, for `languages`."""
         folders = [path] if isinstance(path, str | PathLike) else path
         return cls(
-            load_models(list(map(Path, folders)), partial(load_any, languages=languages)),
+            load_models(list(map(Path, folders)), partial(_load_any, languages=languages)),
             choose_device(device),
             precision,
             look,
@@ -227,11 +223,11 @@ class Translator:
 
     @property
     def sees_photos(self) -> bool:
-        return self.look.enabled or self.model.system.needs_image_at_test
+        return self.look["enabled"] or self.model.system.needs_image_at_test
 
     def looker(self) -> "Looker":
         """Loaded when the first photo comes."""
-        from .looking.search import Looker
+        from .looking.looker import Looker
 
         with self._loading:
             self._looker = self._looker or Looker(self.look, self.model.run.languages, self.device)
@@ -240,7 +236,7 @@ class Translator:
     def _job(self, lines: list[str], images: Images, first: int = 1) -> tuple[Job, list[Any]]:
         """Also the photos for the search, if it has any to look at."""
         photos = []
-        if self.look.enabled and are_photos(images, self.model.features):
+        if self.look["enabled"] and are_photos(images, self.model.features):
             photos = each_photo(images, len(lines))
             images = photos if self.model.system.needs_image_at_test else None
         job = Job(lines, self._pictures(images, len(lines)), np.arange(len(lines)) + first)
@@ -302,6 +298,16 @@ class Translator:
         job = Job(lines, self._pictures(images, len(lines)), np.arange(len(lines)))
         with computing_in(self.precision, self.device):
             return self._writer.totals(job, given, carry)
+
+
+def _load_any(path: Path, languages: tuple[str, str]) -> TrainedModel:
+    """A base is a folder that transformers wrote, or OWNER/NAME where there is no such owner."""
+    written = (path / "config.json").is_file() and not (path / "model.json").exists()
+    if not (written or (len(path.parts) == 2 and not Path(path.parts[0]).exists())):
+        return TrainedModel.load(path)
+    from .planning.untrained import untrained
+
+    return untrained(str(path), languages)
 
 
 def _perplexity(total: float, length: int) -> float:

@@ -25,8 +25,8 @@ def main() -> None:
             paths.REVERSE, mono.target, languages, settings.beam, work, device
         )
     else:
-        from pipeline.decoding.bulk import translate_in_bulk
-        from pipeline.models.folder import TrainedModel
+        from pipeline.decoding.search import translate_in_bulk
+        from pipeline.models.stored import TrainedModel
 
         model = TrainedModel.load(paths.REVERSE)
         sources = translate_in_bulk(model, mono.target, settings.beam, work, device)

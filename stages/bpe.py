@@ -1,12 +1,11 @@
 """Learn joint BPE on the training pairs, and apply it to what training reads."""
 
 from pipeline.config.params import load_params
+from pipeline.corpora.preparing import learn_subwords
 from pipeline.support.files import write_bytes
-from pipeline.text.subwords import learn_subwords
-from pipeline.text.tokenizers import translators_tokenizer
 
 from . import paths, run_stage
-from .tokens import read_tokens
+from .tokens import read_tokens, translators_tokenizer
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """A workspace's `make test`, and no stage of the graph: try each listed system on made-up pairs."""
 
 from pipeline.config.params import load_params
-from pipeline.config.runs import finetune_run, plan
+from pipeline.planning.runs import finetune_run, plan
 from pipeline.training.trial import try_system
 
 from . import run_stage

@@ -4,15 +4,13 @@ import shutil
 from pathlib import Path
 
 from pipeline.config.params import load_params
-from pipeline.config.runs import needing_images
-from pipeline.corpora.extra import extra_tests, with_extras, without_extras
-from pipeline.corpora.findings import examine, summary
+from pipeline.corpora import reader_of
+from pipeline.corpora.additions import extra_tests, read_sources, with_extras, without_extras
+from pipeline.corpora.checks import examine, require_sound, summary
 from pipeline.corpora.held_out import HeldOut
-from pipeline.corpora.images import require_images, take_inventory, with_own_photos
-from pipeline.corpora.readers import reader_of
-from pipeline.corpora.sources import read_sources
+from pipeline.corpora.locating import require_images, take_inventory, with_own_photos
 from pipeline.corpora.split import TRAINING_SPLITS, part_of
-from pipeline.corpora.symptoms import require_sound
+from pipeline.planning.runs import needing_images
 from pipeline.support.files import write_json, write_lines
 
 from . import paths, run_stage, skip

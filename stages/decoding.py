@@ -7,7 +7,7 @@ from pipeline.config.params import load_params
 from pipeline.corpora.split import part_of
 from pipeline.decoding.splits import SplitDecoder
 from pipeline.models.ensemble import load_models
-from pipeline.models.folder import TrainedModel
+from pipeline.models.stored import TrainedModel
 from pipeline.ops.precision import decoding_device
 from pipeline.support.files import staged
 from pipeline.vision.store import FeatureFile

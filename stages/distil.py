@@ -1,21 +1,20 @@
 """Have the teachers translate the source language's captions together. A pair keeps its image."""
 
 from pipeline.config.params import load_params
+from pipeline.corpora.preparing import usable_pairs
 from pipeline.corpora.split import Split
 from pipeline.support.errors import InputError
-from pipeline.text.prepare import usable_pairs
-from pipeline.text.tokenizers import translators_tokenizer
 
 from . import paths, run_stage, skip
 from .planned import resume
-from .tokens import read_tokens
+from .tokens import read_tokens, translators_tokenizer
 
 
 def main() -> None:
     params = load_params()
     if not params.distils:
         return skip(paths.DISTILLED)
-    from pipeline.decoding.bulk import translate_in_bulk
+    from pipeline.decoding.search import translate_in_bulk
     from pipeline.models.ensemble import load_models
 
     corpus, turned = params.corpus, (params.corpus.target, params.corpus.source)

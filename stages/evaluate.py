@@ -1,24 +1,25 @@
 """Score every system on every split, over its seeds and against the baseline."""
 
+from dataclasses import asdict
+
 from pipeline.config.params import load_params
 from pipeline.evaluation.contrastive import Contrasts, runs_of
-from pipeline.evaluation.curves import joined_curves, plot_rows
-from pipeline.evaluation.headline import headline, studies_the_image
-from pipeline.evaluation.layout import Layout
-from pipeline.evaluation.outputs import Outputs
-from pipeline.evaluation.preflight import scorer_for
-from pipeline.evaluation.results import SplitResults
+from pipeline.evaluation.curves import plot_rows
+from pipeline.evaluation.details import Details
+from pipeline.evaluation.metrics import scorer_for
+from pipeline.evaluation.outputs import Folders, Outputs, joined_curves
+from pipeline.evaluation.results import SplitResults, headline, studies_the_image
 from pipeline.evaluation.significance import coverage_note
 from pipeline.support.files import staged, write_json
 
 from . import paths, run_stage
 
-LAYOUT = Layout(paths.CORPUS, paths.INVENTORY, paths.TOKENS, paths.TRANSLATIONS, paths.CURVES)
+FOLDERS = Folders(paths.CORPUS, paths.INVENTORY, paths.TOKENS, paths.TRANSLATIONS, paths.CURVES)
 
 
 def main() -> None:
     params = load_params()
-    outputs, scorer = Outputs(params, LAYOUT), scorer_for(params)
+    outputs, scorer = Outputs(params, FOLDERS), scorer_for(params)
     seeds = max(len(system.folders) for system in outputs.systems)
     splits, results = {}, {}
     signatures: dict[str, str] = {}
@@ -35,18 +36,15 @@ def main() -> None:
                 if result := scored.results.get(system.name):
                     flat = headline(system, result, wide, seeds)
                     write_json(metrics / split / f"{system.name}.json", flat)
-            for warning in splits[split]["notes"]:
+            for warning in splits[split].notes:
                 print(f"note on {split}: {warning}")
         for name, runs in runs_of(outputs.systems).items():
             figures = Contrasts.of(params).figures(runs)
             for figure, (low, high) in figures.pop("intervals").items():
                 figures |= {f"{figure}_low": low, f"{figure}_high": high}
             write_json(metrics / "contrasts" / f"{name}.json", figures | {"seeds": len(runs)})
-        note = coverage_note(min(facts["seeds"] for facts in splits.values()))
-        write_json(
-            details / "details.json",
-            {"signatures": signatures, "significance": note, "splits": splits, "results": results},
-        )
+        note = coverage_note(min(facts.seeds for facts in splits.values()))
+        write_json(details / "details.json", asdict(Details(signatures, note, splits, results)))
         write_json(details / "curves.json", plot_rows(joined_curves(outputs)))
     print(f"scores are in {paths.METRICS}/; see them with `dvc metrics show`. {note}")
 

@@ -3,23 +3,24 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from pipeline.bases.base_tokenizer import tokenizer_of
 from pipeline.config.params import load_params
 from pipeline.config.schema import Run
 from pipeline.corpora.split import Split
-from pipeline.models.folder import TrainedModel
+from pipeline.evaluation.curves import Curves, curves_so_far, plot_rows
+from pipeline.models.stored import TrainedModel
 from pipeline.ops import distributed
 from pipeline.support.errors import InputError
-from pipeline.support.files import read_json
-from pipeline.text.tokenizers import tokenizer_of
-from pipeline.training.curves import Curves
+from pipeline.support.files import read_json, write_json
+from pipeline.training.dataset import TrainingText
 from pipeline.training.job import train_translator
-from pipeline.training.text import Text
 from pipeline.vision.store import FeatureFile
 
 from . import paths
@@ -39,12 +40,12 @@ def spread(run: Run) -> None:
         os.execv(sys.executable, [sys.executable, "-m", *torchrun, *sys.orig_argv[1:]])
 
 
-def read_text(run: Run, folder: Path) -> Text:
+def read_text(run: Run, folder: Path) -> TrainingText:
     train, val = (Split.read(folder, name, (run.source, run.target)) for name in ("train", "val"))
     tokenizer = tokenizer_of(run)
     truecase = read_json(folder_of("train", tokenizer) / "truecase.json")[run.target]
     codes = (folder / tokenizer.codes_file).read_bytes() if folder == paths.BPE else b""
-    return Text(train, val, codes, truecase)
+    return TrainingText(train, val, codes, truecase)
 
 
 def read_synthetic(run: Run, folder: Path, features: FeatureFile | None) -> Split:
@@ -95,8 +96,14 @@ def publish(
     distributed.from_first(None)  # the others wait here until a stale checkpoint is gone
     model = train(
         checkpoint=paths.RESUME / name / "checkpoint",
-        report=Curves(paths.CURVES / name) if work else None,
+        report=Curves(paths.CURVES / name, _plot_live) if work else None,
     )
     if work:
         model.save(output)
         work.finish()
+
+
+def _plot_live() -> None:
+    """Until `evaluate` replaces it, the file that `dvc plots show` reads has the curves so far."""
+    with suppress(FileNotFoundError):  # a stage beside this one has just started afresh
+        write_json(paths.EVALUATION / "curves.json", plot_rows(curves_so_far(paths.CURVES)))

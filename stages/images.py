@@ -5,7 +5,7 @@ a text-only system never change, and not on the features themselves.
 """
 
 from pipeline.support.files import staged, write_json
-from pipeline.support.fingerprint import digest
+from pipeline.support.resume import digest
 from pipeline.vision.store import FeatureFile
 
 from . import paths, run_stage

@@ -8,7 +8,7 @@ from pipeline.config.params import load_params
 from pipeline.config.schema import EXECUTION, Run
 from pipeline.support.files import read_json
 from pipeline.support.resume import Resume
-from pipeline.text.mask import Mask
+from pipeline.text.masks import Mask
 
 from . import paths
 

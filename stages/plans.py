@@ -5,18 +5,13 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from pipeline.config.registry import (
-    ENSEMBLE,
-    METRIC_FILES,
-    backbone_file,
-    system_class,
-    system_file,
-)
-from pipeline.config.runs import needing_images, network, plan, reads
-from pipeline.config.schema import EXECUTION, Params
-from pipeline.corpora.watching import unwatched_state
-from pipeline.support.fingerprint import digest
+from pipeline.config.registry import ENSEMBLE, METRIC_FILES, backbone_file, system_file
+from pipeline.config.schema import EXECUTION, PATH_KEYS, Params
+from pipeline.corpora.locating import unwatched_state
+from pipeline.models import system_class
+from pipeline.planning.runs import needing_images, network, plan, reads
 from pipeline.support.imports import Imports
+from pipeline.support.resume import digest
 from pipeline.text.masks import NAMES
 
 ROOT = Path(__file__).parents[1]
@@ -24,42 +19,30 @@ LANGUAGES = "corpus.source corpus.target"
 DECODING = f"decode look evaluate.contrasts corpus.tests {LANGUAGES}"
 SCORING = "systems seeds ensemble describe.variants corpus evaluate"
 SCRIPTS = {"reverse": "train_reverse"}
-# DVC cannot watch these itself: each may be no path at all, or be missing from an older params.yaml.
-FILES = {
-    "corpus": "corpus.mono corpus.extra_tests teacher.captions",
-    "mask": "corpus.mask",
-    "features": "features.weights",
-    "finetune": "finetune.start",
-    "translate": "look.glossary look.dictionary evaluate.contrasts",
-    "ensemble": "look.glossary look.dictionary evaluate.contrasts",
-    "evaluate": "evaluate.outside evaluate.contrasts",
-    "report": "evaluate.outside evaluate.contrasts",
-}
-
 Plan = dict[str, Any] | None
 
 
 def plans(params: Params) -> dict[str, Plan]:
     """By file name: a stage's settings, and fingerprints of its code and of the files that it is given.
 
-    config/ is no part of any stage's code, since all that it does shows in the settings.
+    config/ and planning/ are no part of any stage's code, since all that they do shows in the settings.
     """
-    imports = Imports(ROOT, [ROOT / "pipeline" / "config"])
+    imports = Imports(ROOT, [ROOT / "pipeline" / name for name in ("config", "planning")])
     values, found = params.model_dump(), dict[str, Plan]()
-    named = {key: Path(_value(values, key)) for keys in FILES.values() for key in keys.split()}
+    named = {key: Path(_value(values, key)) for key, stages in PATH_KEYS.items() if stages}
     if params.corpus.mask in NAMES:
         del named["corpus.mask"]
     files = {key: digest([path]) for key, path in named.items() if path.exists()}
     if state := unwatched_state(params.corpus):
         files["photos"] = state
-    watched = FILES | {"corpus": f"{FILES['corpus']} photos"}
+    watchers = PATH_KEYS | {"photos": ("corpus",)}
     for name, settings, modules in _stages(params):
         stage = name.partition("/")[0]
         script = ROOT / "stages" / f"{SCRIPTS.get(stage, stage)}.py"
         found[name] = settings and {
             "settings": settings,
             "code": digest(imports.reached(script, *modules)),
-            "files": {key: files[key] for key in watched.get(stage, "").split() if key in files},
+            "files": {key: state for key, state in files.items() if stage in watchers[key]},
         }
     return found
 

@@ -3,18 +3,20 @@
 from pathlib import Path
 
 from pipeline.config.params import load_params
+from pipeline.evaluation.details import Details, read_record
+from pipeline.planning.presets import settings
 from pipeline.report.page import render
-from pipeline.support.files import read_json, write_text
+from pipeline.support.files import write_text
 
 from . import paths, run_stage
-from .evaluate import LAYOUT
-
-DEFAULTS = Path("presets/defaults.yaml")
+from .evaluate import FOLDERS
 
 
 def main() -> None:
-    details = read_json(paths.EVALUATION / "details.json")
-    page = render(load_params(), load_params(DEFAULTS).model_dump(), LAYOUT, details, paths.REPORT)
+    details = read_record(Details, paths.EVALUATION / "details.json")
+    page = render(
+        load_params(), settings(Path("presets")).model_dump(), FOLDERS, details, paths.REPORT
+    )
     write_text(paths.REPORT / "index.html", page)
     print(f"open {paths.REPORT / 'index.html'}")
 

@@ -1,15 +1,15 @@
 """Tokenise every split, drop unusable training pairs, and learn how words are capitalised."""
 
-from pipeline.config.corpus import Corpus
 from pipeline.config.params import load_params
+from pipeline.config.schema import Corpus
+from pipeline.corpora.preparing import tokenize_split, usable_pairs
 from pipeline.corpora.split import TRAINING_SPLITS, Split, part_of
 from pipeline.support.errors import InputError
 from pipeline.support.files import write_json, write_lines
-from pipeline.text.prepare import tokenize_split, usable_pairs
-from pipeline.text.tokenizers import TOKENIZERS, Tokenizer, translators_tokenizer
+from pipeline.text.tokenizers import TOKENIZERS, Tokenizer
 
 from . import paths, run_stage
-from .tokens import folder_of
+from .tokens import folder_of, translators_tokenizer
 
 
 def main() -> None:

@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+from pipeline.bases.base_tokenizer import tokenizer_for
+from pipeline.config.schema import Params
 from pipeline.corpora.split import Split, part_of
+from pipeline.planning.runs import network
 from pipeline.text.tokenizers import TOKENIZERS, Tokenizer
 
 from . import paths
@@ -15,3 +18,8 @@ def folder_of(name: str, tokenizer: Tokenizer) -> Path:
 
 def read_tokens(name: str, languages: tuple[str, str], tokenizer: Tokenizer) -> Split:
     return Split.read(folder_of(name, tokenizer), name, languages)
+
+
+def translators_tokenizer(params: Params) -> Tokenizer:
+    corpus = params.corpus
+    return tokenizer_for(corpus.tokenizer, network(params, corpus.languages), corpus.languages)

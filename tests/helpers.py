@@ -13,12 +13,13 @@ import pytest
 import torch
 
 from pipeline.config.params import check, load_params, parse_yaml
-from pipeline.config.presets import compose, write_params
-from pipeline.config.runs import finetune_run
+from pipeline.config.registry import SYSTEMS
 from pipeline.data.pairs import Pairs
 from pipeline.models.system import Objective
 from pipeline.models.systems import build
 from pipeline.ops import native
+from pipeline.planning.presets import compose, write_params
+from pipeline.planning.runs import finetune_run
 from pipeline.text.vocabulary import EOS, SPECIALS, Vocabulary
 from pipeline.workspace import init
 
@@ -28,6 +29,7 @@ CPU = torch.device("cpu")
 FEATURES = 12
 PATCHES = 4, 6  # how many, and how wide
 VOCABULARY = Vocabulary((*SPECIALS, *(f"w{i}" for i in range(37))), 30)
+LEARNERS = [name for name in SYSTEMS if name != "base"]  # which needs a pretrained backbone
 BACKBONES = {
     "transformer": ["model.backbone=transformer"],
     "lstm": ["model.backbone=lstm"],

@@ -6,9 +6,9 @@ import shutil
 from PIL import Image
 
 from pipeline.config.params import load_params
-from pipeline.config.presets import compose
 from pipeline.corpora.split import Split, part_of
-from pipeline.evaluation.text import Language
+from pipeline.evaluation.forms import Language
+from pipeline.planning.presets import compose
 from pipeline.support.files import write_json, write_lines, write_text
 from pipeline.vision.inventory import Inventory
 

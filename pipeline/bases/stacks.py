@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .projection import Projection
+from .adapters import Projection
 
 Step = Callable[[Tensor], Tensor]
 

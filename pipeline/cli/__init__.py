@@ -1,7 +1,6 @@
 """The vmmt command. Each subcommand imports what it needs, so that --help answers at once."""
 
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -10,22 +9,28 @@ import typer
 from ..launch import enclosing_workspace
 from ..support.errors import reporting_errors
 from ..support.files import read_json
-from ..workspace import RECORD
-from . import compare, demo, run, score, translate, workspace
+from .contrast import contrast
+from .demo import demo
+from .manage import init, preset, run, upgrade
+from .score import compare, score
+from .translate import translate
 
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (workspace, run, translate, demo, score, compare):
-    for command in module.COMMANDS:
-        app.command()(command)
+for command in (init, upgrade, preset, run, translate, contrast, demo, score, compare):
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:
     if not asked:
         return
+    from importlib.metadata import version
+
+    from ..workspace import RECORD
+
     print(f"vmmt {version('vmmt')}")
     root = enclosing_workspace(Path.cwd())
     if root and (root / RECORD).exists():

@@ -1,14 +1,42 @@
-"""vmmt contrast"""
+"""vmmt contrast, and the options with which photos revise translations."""
 
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from ..support.files import write_json
-from .looking import Dictionary, Encoder, Glossary, Looks, set_looking
+
+if TYPE_CHECKING:
+    from ..translator import Translator
+
+Looks = Annotated[
+    bool | None,
+    Option(
+        "--look/--no-look",
+        help="Let each photo choose among the senses of its sentence's words.",
+        show_default="for a model that does not itself take photos",
+    ),
+]
+Glossary = Annotated[Path | None, Option(help="A file of lines such as `crane: Kran; Kranich`.")]
+Dictionary = Annotated[str | None, Option(help="Ding's German-English file, auto or none.")]
+Encoder = Annotated[
+    str | None, Option(help="The SigLIP model that looks: a Hugging Face name, or a folder.")
+]
+
+
+def set_looking(
+    translator: "Translator",
+    look: bool | None,
+    glossary: Path | None,
+    dictionary: str | None,
+    encoder: str | None,
+) -> None:
+    given = {"enabled": look, "glossary": glossary and str(glossary)}
+    given |= {"dictionary": dictionary, "encoder": encoder}
+    translator.look |= {key: value for key, value in given.items() if value is not None}
 
 
 def contrast(
@@ -25,7 +53,7 @@ def contrast(
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     look: Looks = None,
     glossary: Glossary = None,
-    dictionary: Dictionary = "auto",
+    dictionary: Dictionary = None,
     encoder: Encoder = None,
     output: Annotated[
         Path | None, Option(help="A JSON file for each line's translation and scores.")
@@ -39,7 +67,7 @@ def contrast(
     set_looking(translator, look, glossary, dictionary, encoder)
     run = translator.model.run
     listed = any(folder.glob("img.order")) or any(folder.glob("*/img.order"))
-    looks = translator.model.system.needs_image_at_test or (translator.look.enabled and listed)
+    looks = translator.model.system.needs_image_at_test or (translator.look["enabled"] and listed)
     contrasts = Contrasts.read(folder, run.languages, (images or folder) if looks else None)
     if not looks:
         print(f"note: {run.system} does not look at images when it translates", file=sys.stderr)

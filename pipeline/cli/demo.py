@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ..support.errors import InputError
-from .looking import Dictionary, Encoder, Glossary, Looks, set_looking
+from .contrast import Dictionary, Encoder, Glossary, Looks, set_looking
 
 if TYPE_CHECKING:
     from ..translator import Translator
@@ -20,7 +20,7 @@ def demo(
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     look: Looks = None,
     glossary: Glossary = None,
-    dictionary: Dictionary = "auto",
+    dictionary: Dictionary = None,
     encoder: Encoder = None,
 ) -> None:
     """Open a page on which to translate a sentence with and without a photo."""
@@ -75,6 +75,3 @@ def _page(gradio: Any, translator: "Translator") -> Any:
         flagging_mode="never",
         analytics_enabled=False,
     )
-
-
-COMMANDS = (demo,)

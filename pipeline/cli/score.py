@@ -1,4 +1,4 @@
-"""vmmt score"""
+"""The commands that score translations and compare experiments."""
 
 import json
 import sys
@@ -40,8 +40,8 @@ def score(
     probes: Annotated[Path | None, _folder("the keys of colours, people and mlt")] = None,
 ) -> None:
     """Score translations, as JSON."""
-    from ..evaluation.files import ScoredFiles
     from ..evaluation.metrics import Scorer
+    from ..evaluation.user_files import ScoredFiles
 
     files = ScoredFiles([hypotheses, *filter(None, [baseline])], references, language)
     names = [name.strip().lower() for name in metrics.split(",")]
@@ -51,4 +51,31 @@ def score(
     print(json.dumps(result, indent=2))
 
 
-COMMANDS = [score]
+def compare(
+    key: Annotated[str, Argument(help="The setting to group by, such as kl_free_bits.")],
+    experiments: Annotated[
+        list[str] | None,
+        Argument(help="Experiments or commits. Default: all experiments on this commit."),
+    ] = None,
+    split: str = "val",
+    metric: str = "bleu",
+    plot: Annotated[Path, Option(help="A .png, .svg or .pdf file.")] = Path("compare.png"),
+    latex: Annotated[bool, Option("--latex", help="Print LaTeX instead of Markdown.")] = False,
+) -> None:
+    """Tabulate and plot DVC experiments by a setting, with a paired test against its first value.
+
+    `vmmt compare systems` tabulates this workspace's systems by its test sets.
+    """
+    if key == "systems" and not experiments:
+        from ..config.params import load_params
+        from ..report.summary import systems_table
+
+        table = systems_table(load_params(), Path("metrics"), metric)
+        return print(table.latex() if latex else table.markdown())
+    from ..report.sweeps import Sweep, find_experiments
+
+    sweep = Sweep(find_experiments(experiments or []), key, split, metric)
+    table = sweep.table()
+    sweep.plot(plot)
+    print(table.latex() if latex else table.markdown())
+    print("", *sweep.notes, f"The plot is in {plot}.", sep="\n", file=sys.stderr)

@@ -1,5 +1,6 @@
 """Reading and checking params.yaml."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +12,9 @@ from ..support.files import decode
 from .schema import Params
 from .types import Section
 
+PACKAGE = Path(__file__).parents[1]
+# A wheel carries these under template/ (see pyproject.toml); a checkout has them beside the package.
+TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parent
 T = TypeVar("T", bound=Section)
 
 
@@ -34,7 +38,20 @@ def validated(kind: type[T], values: Any, name: object, section: str = "") -> T:
 
 
 def check(values: Any, name: object) -> Params:
-    return validated(Params, values, name)
+    """What `values` leave out takes its default."""
+    return validated(Params, _completed(values, defaults()), name)
+
+
+@cache
+def defaults() -> dict[str, Any]:
+    path = TEMPLATE / "presets" / "defaults.yaml"
+    return parse_yaml(decode(path.read_bytes(), path), path)
+
+
+def _completed(values: Any, usual: Any) -> Any:
+    if not (isinstance(values, dict) and isinstance(usual, dict)):
+        return values
+    return usual | {key: _completed(value, usual.get(key)) for key, value in values.items()}
 
 
 def load_params(path: Path = Path("params.yaml")) -> Params:
@@ -44,7 +61,7 @@ def load_params(path: Path = Path("params.yaml")) -> Params:
 def _explain(error: Any, section: str) -> str:
     key = ".".join(part for part in (section, *error["loc"]) if part and isinstance(part, str))
     if error["type"] == "missing":
-        return f"{key} is missing; presets/defaults.yaml has its default"
+        return f"{key} is missing"
     if error["type"] == "value_error":
         problem = str(error["ctx"]["error"])
     else:

@@ -1,13 +1,12 @@
-"""The type and range of every key in params.yaml. presets/defaults.yaml says what each one means."""
+"""The type and range of every key in params.yaml. presets/defaults.yaml has defaults and meanings."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from .corpus import Bpe, Corpus, Sample
-from .evaluate import Evaluate
-from .features import Features
-from .registry import BACKBONES, ENSEMBLE, SYSTEMS, VARIANTS
+from ..support.errors import InputError
+from .registry import BACKBONES, ENSEMBLE, METRIC_FILES, SYSTEMS, VARIANTS
 from .types import (
     NO_PATH,
     Amount,
@@ -26,6 +25,115 @@ from .types import (
     one_of,
 )
 
+FAULTS = ("overlap", "shifted", "language", "copies", "encoding")  # each stops the run
+NO_BASE: dict[str, Any] = {"base": "", "revision": "", "checksum": "", "rank": 0, "strength": 1}
+# The keys that hold paths, each with the stages whose plans fingerprint its contents.
+PATH_KEYS = {
+    "corpus.path": (),  # DVC watches it
+    "corpus.images": (),  # see corpora/locating.py
+    "corpus.mono": ("corpus",),
+    "corpus.extra_tests": ("corpus",),
+    "corpus.mask": ("mask",),
+    "features.weights": ("features",),
+    "model.base": (),  # a run holds its checksum
+    "teacher.captions": ("corpus",),
+    "finetune.start": ("finetune",),
+    "look.encoder": ("translate", "ensemble"),
+    "look.dictionary": ("translate", "ensemble"),
+    "look.glossary": ("translate", "ensemble"),
+    "evaluate.resources": (),  # DVC watches it
+    "evaluate.contrasts": ("translate", "ensemble", "evaluate", "report"),
+    "evaluate.outside": ("evaluate", "report"),
+}
+NAME_OR_PATH = "corpus.mask", "features.weights", "model.base", "look.encoder", "look.dictionary"
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+class Columns(Section):
+    """A header, a number from 1, or auto. The image and the split may be none."""
+
+    source: str | Size
+    target: str | Size
+    image: str | Size
+    split: str | Size
+
+
+class Corpus(Section):
+    name: Annotated[str, one_of("sample", "multi30k", "folder", "table", "iapr_tc12")]
+    path: str
+    images: str | Annotated[list[str], Field(min_length=1)]
+    source: Name
+    target: Name
+    tests: Annotated[list[Name], Distinct]
+    max_length: Annotated[int, Field(ge=1, le=250)]
+    seed: Seed
+    tokenizer: Annotated[str, one_of("moses", "sentencepiece")]
+    mask: str
+    columns: Columns
+    mono: str
+    extra_tests: str
+    accept: Annotated[list[Annotated[str, one_of(*FAULTS)]], Distinct]
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.source, self.target
+
+    @property
+    def image_folders(self) -> list[Path]:
+        return list(map(Path, listed(self.images)))
+
+    def stop_at(self, fault: str, finding: str) -> None:
+        if fault not in self.accept:
+            raise InputError(f"{finding}\nIf this is meant, add {fault} to corpus.accept.")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.source == self.target:
+            raise ValueError("source and target are the same language")
+        if taken := {"train", "val", "mono"} & set(self.tests):
+            raise ValueError(f"tests cannot include {taken.pop()}")
+        return self
+
+
+class Sample(Section):
+    pictures: Size
+    pairs: Size
+    mono: Count
+    held_out: Size
+
+
+class Bpe(Section):
+    merges: Size
+
+
+class Features(Section):
+    extractor: Annotated[str, one_of("resnet50", "vgg16", "timm", "siglip")]
+    weights: str
+    precision: Precision
+    batch_size: Count
+    standardize: bool
+    control: Control
+    grid: Annotated[int, Field(ge=0, le=64)]
+
+
+METRICS = (
+    *("bleu", "chrf3", "meteor", "beer"),
+    *("sacrebleu", "chrf", "ter"),
+    *("colours", "people", "mlt"),
+    *METRIC_FILES,
+)
+
+
+class Evaluate(Section):
+    metrics: Annotated[list[Annotated[str, one_of(*METRICS)]], Distinct, Field(min_length=1)]
+    resources: str
+    baseline: str
+    outside: str
+    contrasts: str
+
 
 class Model(Section):
     backbone: Annotated[str, one_of(*BACKBONES)]
@@ -36,11 +144,11 @@ class Model(Section):
     heads: Size
     feedforward: Size
     cell: Cell
-    base: str = "google-t5/t5-base"
-    revision: str = "main"
-    checksum: str = ""
-    rank: Count = 8
-    strength: Amount = 1
+    base: str
+    revision: str
+    checksum: str
+    rank: Count
+    strength: Amount
 
     @property
     def has_base(self) -> bool:
@@ -63,8 +171,8 @@ class Latent(Section):
     image_weight: Amount
     kl_weight: Amount
     kl_warmup: Count
-    image_nats: Amount = 0
-    activation: Annotated[str, one_of("relu", "tanh")] = "relu"
+    image_nats: Amount
+    activation: Annotated[str, one_of("relu", "tanh")]
 
 
 EXECUTION = {"device", "cuda_graphs", "checkpoint_seconds"}  # how a run is made, not what it is
@@ -81,9 +189,9 @@ class Training(Section):
     processes: Size
     cuda_graphs: bool
     checkpoint_seconds: Amount
-    optimizer: Annotated[str, one_of("adam", "muon")] = "adam"
-    weight_decay: Amount = 0
-    validation_beam: Beam = 1
+    optimizer: Annotated[str, one_of("adam", "muon")]
+    weight_decay: Amount
+    validation_beam: Beam
 
 
 class Phase(Section):
@@ -93,16 +201,16 @@ class Phase(Section):
     schedule: Annotated[str, one_of("linear", "inverse_sqrt", "constant", "halving")]
     sampled_words: Count
     validate_every: Size
-    consistency: Amount = 0
+    consistency: Amount
 
 
 class SelectingPhase(Phase):
     patience: Size
-    average: Size = 1
+    average: Size
 
 
 class Pretrain(Phase):
-    photographed: bool = False
+    photographed: bool
 
 
 class Teacher(Phase):
@@ -110,21 +218,9 @@ class Teacher(Phase):
     captions: str
 
 
-NO_TEACHER = Teacher(
-    epochs=0,
-    lr=0.005,
-    warmup=50,
-    schedule="linear",
-    sampled_words=0,
-    validate_every=1,
-    beam=1,
-    captions=NO_PATH,
-)
-
-
 class Finetune(SelectingPhase):
-    start: str = NO_PATH
-    start_lr: Annotated[float, Field(gt=0)] = 0.0002
+    start: str
+    start_lr: Annotated[float, Field(gt=0)]
 
 
 class Backtranslate(Section):
@@ -132,16 +228,16 @@ class Backtranslate(Section):
     seed: Seed
     beam: Beam
     warm_start: bool
-    tag: bool = False
+    tag: bool
 
 
 class Look(Section):
-    enabled: bool = False
-    encoder: str = "google/siglip2-base-patch16-224"
-    dictionary: str = "auto"
-    glossary: str = NO_PATH
-    margin: Amount = 3
-    weight: Amount = 16
+    enabled: bool
+    encoder: str
+    dictionary: str
+    glossary: str
+    margin: Amount
+    weight: Amount
 
 
 class Decode(Section):
@@ -171,7 +267,7 @@ class Params(Section):
 
     systems: Annotated[list[Annotated[str, one_of(*SYSTEMS)]], Distinct]
     seeds: Annotated[list[Seed], Distinct, Field(min_length=1)]
-    ensemble: Annotated[list[Annotated[str, one_of(*SYSTEMS)]], Distinct] = []
+    ensemble: Annotated[list[Annotated[str, one_of(*SYSTEMS)]], Distinct]
     kl_free_bits: Amount
     corpus: Corpus
     sample: Sample
@@ -182,11 +278,11 @@ class Params(Section):
     training: Training
     reverse: SelectingPhase
     backtranslate: Backtranslate
-    teacher: Teacher = NO_TEACHER
+    teacher: Teacher
     pretrain: Pretrain
     finetune: Finetune
     decode: Decode
-    look: Look = Look()
+    look: Look
     describe: Describe
     evaluate: Evaluate
 
@@ -260,7 +356,7 @@ class Params(Section):
 class Images(Section):
     standardize: bool
     control: Control
-    patches: bool = False
+    patches: bool
 
 
 class Run(Section):
@@ -289,11 +385,21 @@ class Run(Section):
     def languages(self) -> tuple[str, str]:
         return self.source, self.target
 
-    @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, values: Any) -> Any:
-        """Format 1 kept one system's settings under its name."""
-        if isinstance(values, dict) and "imagination" in values:
-            values = dict(values)
-            values["settings"] = values.pop("imagination") or {}
-        return values
+    def stored(cls, values: dict[str, Any]) -> Self:
+        """From a model folder of any format. A key that its release lacked says what it did."""
+        values = dict(values)
+        if "imagination" in values:  # format 1 kept this system's settings under its name
+            own = values.pop("imagination")
+            values["settings"] = {"nats": 0} | own if own else {}
+        selecting = {"average": 1} if "patience" in values["phase"] else {}
+        lacked: dict[str, dict[str, Any]] = {
+            "model": NO_BASE,
+            "training": {"optimizer": "adam", "weight_decay": 0, "validation_beam": 1},
+            "phase": {"consistency": 0} | selecting,
+            "images": {"patches": False},
+            "latent": {"image_nats": 0, "activation": "relu"},
+        }
+        return cls.model_validate(
+            values | {k: v | values[k] for k, v in lacked.items() if values[k]}
+        )

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from ..config.schema import Params
 from ..support.errors import InputError
-from .aligned import held_out_in, read_named, require_sides, split_file
 from .mono import REMEDY, needs_own_mono
-from .split import Split
+from .split import Split, held_out_in, read_named, require_sides, split_file
 
 
 def check(params: Params) -> None:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 import regex
 
-from ..config.corpus import Corpus
+from ..config.schema import Corpus
 from ..support.errors import InputError
 from ..vision.finding import COCO_2014
 from .split import Split

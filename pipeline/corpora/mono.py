@@ -4,15 +4,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..config.corpus import Corpus
-from ..config.schema import Params
+from ..config.schema import Corpus, Params
 from ..config.types import NO_PATH
 from ..support.errors import InputError
 from ..support.files import parse_json, read_text, require_untagged, split_lines
 from ..text.characters import visible
-from .aligned import image_name
-from .split import Split, split_name
-from .symptoms import require_text
+from .checks import require_text
+from .split import Split, image_name, split_name
 
 REMEDY = "set corpus.mono to a file of captions, or set pretrain.epochs to 0"
 ENDING = r"\.(?:jpe?g|jfif|png|gif|bmp|tiff?|webp|avif|heic)\b"

@@ -3,15 +3,13 @@
 from itertools import chain
 from pathlib import Path
 
-from ..config.corpus import Corpus
-from ..config.schema import Params
+from ..config.schema import Corpus, Params
 from ..config.types import NO_PATH
 from ..support.download import fetch
 from ..support.errors import InputError, suggestion
 from ..support.files import read_lines
-from .aligned import joined, plain_or_gzip, read_aligned
 from .mono import REMEDY, needs_own_mono
-from .split import Split
+from .split import Split, joined, plain_or_gzip, read_aligned
 
 COMMIT = "a3d2e0d26b56f3846f66a952536ffed4e401d05a"
 SHA256 = dict(map(str.split, read_lines(Path(__file__).with_suffix(".sha256"))))

@@ -10,16 +10,14 @@ from pathlib import Path
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from ..config.corpus import Corpus
-from ..config.schema import Params
+from ..config.schema import Corpus, Params
 from ..config.types import NO_PATH
 from ..support.errors import InputError
-from ..text.limits import is_short, too_long
-from .columns import Columns, NoPairs
+from ..text.characters import is_short, too_long
 from .held_out import wording
 from .mono import REMEDY, needs_own_mono
+from .records import FORMATS, Columns, NoPairs, Pair, format_of, named_images, read_table
 from .split import Split, split_name
-from .tables import FORMATS, Pair, format_of, named_images, read_table
 
 SHARD = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?$")
 ABOUT = re.compile(r"readme|licen[cs]e|changelog|citation|dataset_(infos?|dict)$|state$")

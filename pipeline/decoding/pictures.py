@@ -12,7 +12,7 @@ from PIL import Image
 from torch import Tensor
 
 from ..data.pairs import NO_IMAGE
-from ..models.folder import TrainedModel
+from ..models.stored import TrainedModel
 from ..support.errors import InputError
 
 if TYPE_CHECKING:

@@ -9,9 +9,8 @@ from itertools import chain
 import torch
 
 from ..data.pairs import Pairs
-from ..models.folder import TrainedModel
-from ..text.carried import Finder, Item
-from ..text.swaps import Source, alone, set_apart
+from ..models.stored import TrainedModel
+from ..text.carried import Finder, Item, Source, alone, set_apart
 from ..text.vocabulary import BYTES, EOS, UNK
 from .pictures import Pictures
 from .search import rescore

@@ -11,12 +11,12 @@ import torch
 
 from ..config.registry import DESCRIBERS
 from ..data.pairs import Pairs
-from ..models.folder import TrainedModel
+from ..models.stored import TrainedModel
+from ..text.carried import Source, alone
 from ..text.meaning import in_digits, is_negation, loses_negation, lost_numbers, spelt
-from ..text.swaps import Source, alone
+from .constrained import SentenceSearch
 from .pictures import Seen
 from .search import rescore
-from .sentences import SentenceSearch
 from .stand_ins import StandIns
 
 

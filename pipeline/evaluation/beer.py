@@ -25,9 +25,7 @@ class Beer:
             "(models/default) in the folder named by evaluate.resources or --beer."
         )
         model, names = (
-            folder / name
-            if folder and (folder / name).exists()
-            else fetch(f"{SOURCE}/{name}", sha256, advice)
+            fetch(f"{SOURCE}/{name}", sha256, advice, [folder / name] if folder else [])
             for name, sha256 in FILES.items()
         )
         try:

@@ -9,14 +9,14 @@ import numpy as np
 from sacrebleu import CHRF
 
 from ..config.schema import Params
-from ..corpora.aligned import image_name
+from ..corpora.split import image_name
 from ..support.errors import InputError
 from ..support.files import read_json, read_together
-from ..text.limits import require_short
+from ..text.characters import require_short
 from ..vision.finding import find_photos
 
 if TYPE_CHECKING:
-    from .outputs import System
+    from .outputs import Entrant
 
 RESAMPLES = 2000
 RUN = "contrasts.json"  # among a model's translations
@@ -102,7 +102,7 @@ class Contrasts:
         }
 
 
-def runs_of(systems: Sequence["System"]) -> dict[str, list[dict[str, Any]]]:
+def runs_of(systems: Sequence["Entrant"]) -> dict[str, list[dict[str, Any]]]:
     """By system, what the graph found for each seed. Only translators of its own have any."""
     paths = {system.name: [folder / RUN for folder in system.folders] for system in systems}
     return {name: list(map(read_json, each)) for name, each in paths.items() if each[0].exists()}

@@ -61,11 +61,9 @@ class Meteor:
         self.signature = f"meteor-1.5-wo-{code}-norm-" + "-".join(map("_".join, parts))
 
     def _table(self, name: str, folder: Path | None) -> Path:
-        for place in filter(None, (folder, self.jar.parent / "data")):
-            if (place / name).exists():
-                return place / name
+        copies = [place / name for place in (folder, self.jar.parent / "data") if place]
         advice = f"For the full METEOR, put {name} in the folder named by evaluate.resources or --meteor."
-        return fetch(f"{TABLES}/{name}", None, advice)
+        return fetch(f"{TABLES}/{name}", None, advice, copies)
 
     def count(self, hypotheses: list[str], references: list[list[str]]) -> np.ndarray:
         """[sentences, 23], each against the best of its references."""

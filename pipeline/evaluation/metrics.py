@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from sacrebleu.metrics import CHRF, TER
 
-from ..config.evaluate import METRICS
-from ..config.registry import METRIC_FILES, metric_function
+from ..config.registry import METRIC_FILES
+from ..config.schema import METRICS, Params
 from ..support.errors import InputError, suggestion
+from ..support.imports import import_own
 from . import formulas, probes
 from .beer import Beer
+from .forms import Forms, is_lower_cased
+from .formulas import bleu, tokeniser_of
 from .meteor import Meteor
-from .overlap import bleu, tokeniser_of
-from .text import Text, is_lower_cased
 
 ON_PLAIN_TEXT = ("sacrebleu", "chrf", "ter")
 LOWER_IS_BETTER = ("ter",)
@@ -33,10 +34,10 @@ class Measure:
     settings: str
     plain: bool = False
 
-    def count(self, text: Text) -> np.ndarray:
+    def count(self, text: Forms) -> np.ndarray:
         return self.counter(self._lines(text))
 
-    def signature(self, texts: Sequence[Text]) -> str:
+    def signature(self, texts: Sequence[Forms]) -> str:
         """sacrebleu says what it did to the texts. This also says what was done before."""
         lines = [line for text in texts for line in self._lines(text)]
         settings = self.settings.replace(
@@ -44,7 +45,7 @@ class Measure:
         )
         return settings.replace("tok:none", f"tok:{texts[0].tokeniser}")
 
-    def _lines(self, text: Text) -> list[str]:
+    def _lines(self, text: Forms) -> list[str]:
         return text.plain if self.plain else text.tokens
 
 
@@ -78,7 +79,10 @@ class Scorer:
         }
 
     def measures(
-        self, references: Sequence[Text], split: str | None = None, sources: list[str] | None = None
+        self,
+        references: Sequence[Forms],
+        split: str | None = None,
+        sources: list[str] | None = None,
     ) -> list[Measure]:
         """`references` are whole translations of the same sentences."""
         tokens = [text.tokens for text in references]
@@ -95,7 +99,7 @@ class Scorer:
                 found.append(self._of_sacrebleu(name, references))
         return [*found, *self._accuracies(tokens[0], split)]
 
-    def _of_sacrebleu(self, name: str, references: Sequence[Text]) -> Measure:
+    def _of_sacrebleu(self, name: str, references: Sequence[Forms]) -> Measure:
         tokeniser, plain = tokeniser_of(self.language), name in ON_PLAIN_TEXT
         metric: Any
         formula: Callable[[np.ndarray], np.ndarray]
@@ -110,7 +114,7 @@ class Scorer:
             metric, formula = CHRF(beta=beta), partial(formulas.chrf, beta=beta)
             extra = "" if plain else "|beta:3|tok:none"
         else:
-            metric, formula = bleu(self.language if plain else None), formulas.bleu
+            metric, formula = bleu(self.language if plain else None), formulas.bleu_of_counts
         wanted = metric._cache_references([r.plain if plain else r.tokens for r in references])
 
         def count(i: int, line: str) -> Sequence[float]:
@@ -131,6 +135,11 @@ class Scorer:
             yield _accuracy(
                 "colours_stems", probes.stems_right, references, "key:the reference's stems"
             )
+
+
+def sign(score: str) -> int:
+    """1 if more is better, and -1 if less is."""
+    return -1 if score.removesuffix(PHOTOGRAPHED) in LOWER_IS_BETTER else 1
 
 
 def main_score(names: Sequence[str]) -> str | None:
@@ -177,3 +186,14 @@ def _own(
         return np.stack([values, np.ones(len(lines))], 1)
 
     return Measure(name, count, lambda sums: sums[..., 0] / sums[..., 1], f"file:{name}.py", True)
+
+
+def scorer_for(params: Params) -> Scorer:
+    folder = Path(params.evaluate.resources)
+    return Scorer(params.evaluate.metrics, params.corpus.target, folder, folder, folder)
+
+
+def metric_function(name: str) -> Callable[..., Any]:
+    if not callable(score := getattr(import_own(f"evaluation.own.{name}"), "score", None)):
+        raise InputError(f"pipeline/evaluation/own/{name}.py defines no function score")
+    return score

@@ -93,12 +93,10 @@ def key_files(metric: str, split: str, folder: Path | None) -> dict[str, Path]:
 
 
 def _find(name: str, folder: Path | None) -> Path:
-    for path in (folder / name, folder / "probes" / name) if folder else ():
-        if path.is_file():
-            return path
+    copies = (folder / name, folder / "probes" / name) if folder else ()
     repository, _, inside = name.partition("/")
     advice = f"Put it at {name} in the folder named by evaluate.resources or --probes."
-    return fetch(f"{REPOSITORIES[repository]}/{inside}", CHECKSUMS[name], advice)
+    return fetch(f"{REPOSITORIES[repository]}/{inside}", CHECKSUMS[name], advice, copies)
 
 
 def word_items(path: Path, sentences: int) -> list[Items]:

@@ -1,18 +1,20 @@
 """Scores every system on one split, over its seeds and against the baseline."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, stdev
-from typing import Any
 
 import numpy as np
 
-from .metrics import PHOTOGRAPHED, Scorer, main_score, short_lines_note
-from .outputs import CONDITIONS, Outputs, System
-from .significance import Scores, Test, compare, holm, interval, resample
-from .text import Text
+from ..config.schema import Params
+from .details import Condition, Lead, Result, RunFigures, SplitFacts
+from .forms import Forms
+from .metrics import PHOTOGRAPHED, Scorer, main_score, short_lines_note, sign
+from .outputs import CONDITIONS, Entrant, Outputs
+from .probes import PROBES
+from .significance import Comparison, Scores, compare, holm, interval, resample
 
-Result = dict[str, Any]  # docs/comparing.md lists its keys
 Views = dict[str, Sequence[int]]  # the rows to score, by the ending that their scores' names get
 
 
@@ -34,43 +36,49 @@ class SplitResults:
         self.references = outputs.references(split)
         self.measures = scorer.measures([self.references], split, outputs.sources(split))
         self.main = main_score([measure.name for measure in self.measures])
-        self.photographed = np.flatnonzero(outputs.layout.images(split).has_image(split)).tolist()
+        self.photographed = np.flatnonzero(outputs.folders.images(split).has_image(split)).tolist()
         self.texts = {system.name: outputs.of(system, split) for system in outputs.systems}
         self.counts = {name: self._count(texts) for name, texts in self.texts.items() if texts}
         systems = [s for s in outputs.systems if s.name in self.counts and self._views(s)[""]]
         self.baseline = next((system for system in systems if system.name == baseline), None)
-        self.families: dict[tuple[object, ...], list[Test]] = defaultdict(list)
+        self.families: dict[tuple[object, ...], list[Comparison]] = defaultdict(list)
         self.results = {system.name: self._result(system) for system in systems}
         for tests in self.families.values():
             holm(tests)
-        for result in self.results.values():
-            for altered in result["conditions"].values():
-                altered |= altered["tests"].get(self.main, {})
 
     def signatures(self) -> dict[str, str]:
         texts = [self.references, *(text for own in self.texts.values() for text in own.values())]
         return {measure.name: measure.signature(texts) for measure in self.measures}
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> SplitFacts:
         notes = short_lines_note(self.references.tokens) if "bleu" in (self.main or "") else []
-        runs = {name: len(result["runs"]) for name, result in self.results.items()}
+        runs = {name: len(result.runs) for name, result in self.results.items()}
         theirs = runs.pop(self.baseline.name) if self.baseline else 1
-        return {
-            "seeds": max(theirs, min(runs.values(), default=1)),  # of the weakest comparison
-            "sentences": len(self.references.tokens),
-            "photographed": len(self.photographed),
-            "main": self.main,
-            "notes": notes,
-        }
+        seeds = max(theirs, min(runs.values(), default=1))
+        sizes = len(self.references.tokens), len(self.photographed)
+        return SplitFacts(seeds, *sizes, self.main, self._lead(), notes)
 
-    def _views(self, system: System) -> Views:
+    def _lead(self) -> Lead | None:
+        main = self.main or ""
+        everything: Views = {"": range(len(self.references.tokens))}
+        scores = {
+            name: sign(main) * result.scores[main]
+            for name, result in self.results.items()
+            if result.kind != "describer" and main in result.scores
+        }
+        if len(names := sorted(scores, key=scores.__getitem__, reverse=True)) < 2:
+            return None
+        first, second = (self._scores(self.counts[name], everything)[main] for name in names[:2])
+        return Lead(names[0], names[1], compare(first, second))
+
+    def _views(self, system: Entrant) -> Views:
         if system.kind == "describer":  # which writes nothing for a sentence without an image
-            return {"": system.figures[0]["splits"][self.split]["rows"]}
+            return {"": system.figures[0].splits[self.split].rows or []}
         everything = range(len(self.references.tokens))
         some = 0 < len(self.photographed) < len(everything)
         return {"": everything, PHOTOGRAPHED: self.photographed} if some else {"": everything}
 
-    def _count(self, texts: dict[str, Text]) -> list[list[np.ndarray]]:
+    def _count(self, texts: dict[str, Forms]) -> list[list[np.ndarray]]:
         """By measure, then by seed."""
         return [[measure.count(text) for text in texts.values()] for measure in self.measures]
 
@@ -82,7 +90,7 @@ class SplitResults:
         }
         return {name: own for name, own in scores.items() if not np.isnan(own.observed).any()}
 
-    def _result(self, system: System) -> Result:
+    def _result(self, system: Entrant) -> Result:
         views, base = self._views(system), self.baseline
         own = self._scores(self.counts[system.name], views)
         comparable = base and len(self._views(base)[""]) >= len(views[""])
@@ -90,32 +98,25 @@ class SplitResults:
         table = system.kind == "describer"  # these have a table of their own
         runs = _by_run(own, self.texts[system.name])
         diagnostics = [_diagnostics(figures, self.split) for figures in system.figures]
-        result: Result = {
-            "kind": system.kind,
-            "sentences": len(views[""]),
-            "scores": over_seeds(list(runs.values())),
-            "runs": runs,
-            "intervals": {name: interval(scores) for name, scores in own.items()},
-            "tests": self._test(own, theirs if system is not base else {}, table),
-            "diagnostics": over_seeds(diagnostics) if diagnostics else {},
-            "conditions": {},
-        }
-        if self.main in own:
-            result["interval"] = result["intervals"][self.main]
-        if self.main in result["tests"]:
-            result["against_baseline"] = result["tests"][self.main]
-        for condition in CONDITIONS:
-            if texts := self.outputs.of(system, self.split, condition):
+        against, conditions = theirs if system is not base else {}, {}
+        for name in CONDITIONS:
+            if texts := self.outputs.of(system, self.split, name):
                 altered = self._scores(self._count(texts), views)
-                same = texts.keys() == runs.keys()
-                result["conditions"][condition] = {
-                    "scores": over_seeds(list(_by_run(altered, texts).values())),
-                    "tests": self._test(altered, own, table, condition, same_models=same),
-                    "baseline_tests": self._test(
-                        altered, theirs if system is not base else {}, table, condition, "baseline"
-                    ),
-                }
-        return result
+                conditions[name] = Condition(
+                    over_seeds(list(_by_run(altered, texts).values())),
+                    self._test(altered, own, table, name, same_models=texts.keys() == runs.keys()),
+                    self._test(altered, against, table, name, "baseline"),
+                )
+        return Result(
+            kind=system.kind,
+            sentences=len(views[""]),
+            scores=over_seeds(list(runs.values())),
+            runs=runs,
+            intervals={name: interval(scores) for name, scores in own.items()},
+            tests=self._test(own, against, table),
+            diagnostics=over_seeds(diagnostics) if diagnostics else {},
+            conditions=conditions,
+        )
 
     def _test(
         self,
@@ -123,7 +124,7 @@ class SplitResults:
         theirs: dict[str, Scores],
         *family: object,
         same_models: bool = False,
-    ) -> dict[str, Test]:
+    ) -> dict[str, Comparison]:
         """Tests of one score and one `family` are corrected together."""
         tests = {n: compare(ours[n], theirs[n], same_models) for n in ours if n in theirs}
         for name, test in tests.items():
@@ -131,15 +132,52 @@ class SplitResults:
         return tests
 
 
-def _by_run(scores: dict[str, Scores], runs: dict[str, Text]) -> dict[str, dict[str, float]]:
+def _by_run(scores: dict[str, Scores], runs: dict[str, Forms]) -> dict[str, dict[str, float]]:
     return {
         run: {name: float(own.observed[i]) for name, own in scores.items()}
         for i, run in enumerate(runs)
     }
 
 
-def _diagnostics(figures: dict[str, Any], split: str) -> dict[str, float]:
+def _diagnostics(figures: RunFigures, split: str) -> dict[str, float]:
     """Perplexity, and on validation whatever the system declares."""
-    selected = figures["selected"] if split == "val" else {}
-    declared = {name: selected[name] for name in figures.get("diagnostics", {}) if name in selected}
-    return {"perplexity": figures["splits"][split]["perplexity"]} | declared
+    selected = figures.selected if split == "val" else {}
+    declared = {name: selected[name] for name in figures.diagnostics if name in selected}
+    return {"perplexity": figures.splits[split].perplexity or math.nan} | declared
+
+
+def studies_the_image(params: Params, results: dict[str, Result]) -> bool:
+    return (
+        params.corpus.mask != "none"
+        or any(metric in PROBES for metric in params.evaluate.metrics)
+        or any("wrong_image" in result.conditions for result in results.values())
+    )
+
+
+def headline(system: Entrant, result: Result, wide: bool, seeds: int) -> dict[str, float]:
+    """The flat figures of metrics/SPLIT/SYSTEM.json, for `dvc metrics show`.
+
+    If `wide`, every score is also given on the photographed sentences and with wrong images.
+
+    If not, there is room for BLEU on the photographed sentences, or for the spread over seeds.
+    """
+    scores, main = result.scores, main_score(list(result.scores))
+    flat = {
+        name: round(value, 2)
+        for name, value in scores.items()
+        if wide or PHOTOGRAPHED not in name or (name == f"{main}{PHOTOGRAPHED}" and seeds == 1)
+    }
+    declared = system.figures[0].diagnostics if system.figures else {}
+    for name, value in result.diagnostics.items():
+        if name in declared and declared[name].headline:
+            flat[name] = round(value, max(2, declared[name].digits))
+        elif name == "perplexity" and system.kind == "describer":
+            flat[name] = round(value, 2)
+    for condition, altered in result.conditions.items():
+        for name in altered.tests:
+            if name.removesuffix(PHOTOGRAPHED) == main or name.startswith(PROBES):
+                flat[f"{name}_{condition}"] = round(altered.scores[name], 2)
+    for ending in ("", PHOTOGRAPHED) if wide else ("",):
+        if test := result.tests.get(f"{main}{ending}"):
+            flat[f"p_value{ending}"] = max(round(test.p_value, 3), 0.001)
+    return flat

@@ -4,15 +4,32 @@ docs/comparing.md gives the method, and benchmarks/significance.py its error rat
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 RESAMPLES, SEED = 1000, 12345  # sacrebleu's, so that both draw the same sentences
 LEVEL, POWER = 0.05, 0.8
-Test = dict[str, Any]
+
+
+@dataclass
+class Comparison:
+    """Of two means over seeds, with the 95% interval of their difference."""
+
+    difference: float
+    low: float
+    high: float
+    detectable: float  # the smallest true difference that would show four times in five
+    p_value: float
+    p_uncorrected: float
+
+    @property
+    def significant(self) -> bool:
+        """sacrebleu's p-value is in effect one-sided, so the interval has a say too."""
+        return self.p_value < LEVEL and not self.low <= 0 <= self.high
 
 
 class Scores(NamedTuple):
@@ -39,7 +56,7 @@ def _draws(sentences: int) -> np.ndarray:
     return np.stack([np.bincount(row, minlength=sentences).astype(np.uint8) for row in picks])
 
 
-def compare(ours: Scores, theirs: Scores, same_models: bool = False) -> Test:
+def compare(ours: Scores, theirs: Scores, same_models: bool = False) -> Comparison:
     """Both are on the same sentences. With `same_models`, seed i of each is one trained model."""
     difference = float(ours.observed.mean() - theirs.observed.mean())
     resampled = ours.resampled.mean(1) - theirs.resampled.mean(1)
@@ -54,13 +71,9 @@ def compare(ours: Scores, theirs: Scores, same_models: bool = False) -> Test:
     else:
         p = 2 * stdtr(freedom, -abs(difference) / error) if error else 0.0
     margin = float(stdtrit(freedom, 1 - LEVEL / 2) * error)
-    return {
-        "difference": difference,
-        "low": difference - margin,
-        "high": difference + margin,
-        "detectable": margin + float(stdtrit(freedom, POWER) * error),
-        "p_value": float(p),
-    }
+    detectable = margin + float(stdtrit(freedom, POWER) * error)
+    low, high = difference - margin, difference + margin
+    return Comparison(difference, low, high, detectable, float(p), float(p))
 
 
 def interval(scores: Scores) -> float:
@@ -83,17 +96,11 @@ def _standard_error(resampled: np.ndarray, sides: list[np.ndarray]) -> tuple[flo
     return variance**0.5, (len(deviations) - len(sides)) * (variance / of_seeds) ** 2
 
 
-def holm(tests: Sequence[Test]) -> None:
-    """Correct each `p_value` for the number of tests, keeping the old one as `p_uncorrected`."""
+def holm(tests: Sequence[Comparison]) -> None:
+    """Correct each `p_value` for the number of tests."""
     highest = 0.0
-    for rank, test in enumerate(sorted(tests, key=lambda test: test["p_value"])):
-        highest = max(highest, min(1.0, (len(tests) - rank) * test["p_value"]))
-        test.update(p_uncorrected=test["p_value"], p_value=highest)
-
-
-def significant(test: Test) -> bool:
-    """sacrebleu's p-value is in effect one-sided, so the interval has a say too."""
-    return test["p_value"] < LEVEL and not test["low"] <= 0 <= test["high"]
+    for rank, test in enumerate(sorted(tests, key=lambda test: test.p_uncorrected)):
+        test.p_value = highest = max(highest, min(1.0, (len(tests) - rank) * test.p_uncorrected))
 
 
 def coverage_note(seeds: int) -> str:

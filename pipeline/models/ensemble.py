@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ..data.pairs import Batch
 from ..support.errors import InputError
-from .folder import TrainedModel
+from .stored import TrainedModel
 from .system import System
 
 

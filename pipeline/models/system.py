@@ -6,13 +6,13 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..config.registry import backbone_class
 from ..config.schema import Run
 from ..config.types import Section
 from ..data.pairs import Batch
 from ..ops.linear import linear
 from ..ops.softmax import cross_entropy, sampled_cross_entropy
 from ..text.vocabulary import PAD, Vocabulary
+from . import backbone_class
 from .backbone import Backbone, Context, Decoding
 
 Terms = dict[str, Tensor]  # sums over a batch's sentences: "loss" is minimised, and all are logged

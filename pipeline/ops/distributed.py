@@ -9,8 +9,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from ..support.errors import InputError
-from .gpus import usable_gpus
-from .precision import open_device
+from .precision import open_device, usable_gpus
 
 T = TypeVar("T")
 

@@ -6,6 +6,7 @@ import os
 import platform
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +14,8 @@ import torch
 from platformdirs import user_cache_path
 from torch import Tensor
 
-from ..support.files import staged
+from ..support.files import staged, write_text
+from ..support.resume import sealed
 
 SOURCES = Path(__file__).with_name("kernels")
 FLAGS = [
@@ -21,7 +23,6 @@ FLAGS = [
     "-O3",
     "-fno-math-errno",
     "-fno-trapping-math",
-    "-fopenmp",
     "-shared",
     "-fPIC",
 ]
@@ -31,7 +32,7 @@ INSTRUCTIONS = {
     "AVX512": ["-mavx512f", "-mavx512vl", "-mfma"],
     "VNNI": ["-mavx512f", "-mavx512vl", "-mfma", "-mavx512bw", "-mavx512vnni"],
 }
-CHECKSUM_BYTES = 32  # a cached library ends in the SHA-256 of the rest, which loaders ignore
+THREADING = "-fopenmp", "-fopenmp-simd"  # the second for a compiler without OpenMP, as on a Mac
 ERROR_LINES = 20
 
 
@@ -58,19 +59,27 @@ def library() -> ctypes.CDLL | None:
     if os.environ.get("VMMT_KERNELS") == "0":
         return None
     command, built = recipe()
+    if (failed := built.with_suffix(".failed")).exists():
+        print(f"note: using plain torch; see {failed}, and delete it to try again", file=sys.stderr)
+        return None
     try:
         if not built.exists():
             _build(command, built)
-        elif not _is_whole(built.read_bytes()):  # loading it could kill the process
+        elif (
+            sealed((data := built.read_bytes())[:-32]) != data
+        ):  # loading it could kill the process
             print(f"note: {built} does not match its checksum; building it again", file=sys.stderr)
             _build(command, built)
         return ctypes.CDLL(str(built))
     except subprocess.CalledProcessError as error:
         reason = "\n".join(error.stderr.splitlines()[:ERROR_LINES]) or str(error)
+        if error.returncode > 0:  # and not killed
+            with suppress(OSError):
+                write_text(failed, error.stderr)
     except OSError as error:
         reason = str(error)
     print(
-        f"note: could not build the CPU kernels with {command[0]}, which needs C++17 and OpenMP; "
+        f"note: could not build the CPU kernels with {command[0]}, which needs C++17; "
         f"using plain torch, which is slower. The error was:\n{reason}",
         file=sys.stderr,
     )
@@ -86,14 +95,13 @@ def _version(compiler: str) -> bytes:
 
 def _build(command: list[str], built: Path) -> None:
     with staged(built) as draft:
-        arguments = [*command, *map(str, sorted(SOURCES.glob("*.cpp"))), "-o", str(draft)]
-        subprocess.run(arguments, check=True, capture_output=True, errors="replace")
-        code = draft.read_bytes()
-        draft.write_bytes(code + hashlib.sha256(code).digest())
-
-
-def _is_whole(data: bytes) -> bool:
-    return hashlib.sha256(data[:-CHECKSUM_BYTES]).digest() == data[-CHECKSUM_BYTES:]
+        files = [*map(str, sorted(SOURCES.glob("*.cpp"))), "-o", str(draft)]
+        for flag in THREADING:
+            done = subprocess.run([*command, flag, *files], capture_output=True, errors="replace")
+            if done.returncode <= 0:
+                break
+        done.check_returncode()
+        draft.write_bytes(sealed(draft.read_bytes()))
 
 
 def handles(*tensors: Tensor | None) -> bool:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from ..evaluation.outputs import System
-from ..evaluation.significance import Test, significant
-from .summary import SplitSummary, best, label, shown_name, sign
-from .tables import p_value
+from ..evaluation.details import Condition
+from ..evaluation.metrics import sign
+from ..evaluation.outputs import Entrant
+from ..evaluation.significance import Comparison
+from .exports import p_value
+from .summary import SplitSummary, best, label, shown_name
 
 COLLAPSED = 0.1  # nats: of the KL, and of what another sentence's z costs
 # The score in which a mask should show the image. It follows from the settings, not the results.
@@ -14,7 +16,7 @@ TELLING = {"colours": ("colours_relaxed", "colours_stems"), "people": ("people_r
 
 
 def findings(
-    splits: list[SplitSummary], systems: list[System], training: list[bool]
+    splits: list[SplitSummary], systems: list[Entrant], training: list[bool]
 ) -> dict[str, list[str]]:
     """Answers by question. `splits` end with val; `training` says which pairs have an image."""
     *tests, val = splits
@@ -24,7 +26,7 @@ def findings(
         "Which system is best?": [" ".join(_best(split)).strip() for split in splits],
         "Which differences are real?": list(_differences(splits)),
         "Is z in use?": [
-            _latent(s) for s in systems if s.figures and "kl" in s.figures[0]["selected"]
+            _latent(s) for s in systems if s.figures and "kl" in s.figures[0].selected
         ],
         "Does the image help?": list(_image(splits, systems, training)),
     }
@@ -32,12 +34,12 @@ def findings(
 
 
 def _best(split: SplitSummary) -> Iterator[str]:
-    main = split.facts["main"]
+    main = split.facts.main or ""
     for results, among in (
         (split.results(), ""),
         (split.results(True), " of the description models"),
     ):
-        if not (leaders := best(results, main or "")):
+        if not (leaders := best(results, main)):
             continue
         names = _listed([shown_name(name, results[name]) for name in leaders])
         first = results[leaders[0]]
@@ -48,31 +50,26 @@ def _best(split: SplitSummary) -> Iterator[str]:
             if len(leaders) == 1
             else "share the best"
         )
-        yield f"On {split.split}, {names} {verb} {label(main)}{among}: {first['scores'][main]:.1f}."
-        baseline = split.params.evaluate.baseline
-        rivals = leaders[:1] if baseline not in leaders else list(results)
-        tests = {name: results[name]["tests"].get(main) for name in rivals}
-        if not among and (close := [n for n, t in tests.items() if t and not significant(t)]):
-            over = _listed(close) if baseline in leaders else baseline
-            yield f"The lead over {over} may be chance." if len(leaders) == 1 else ""
-    yield from split.facts["notes"]
+        yield f"On {split.split}, {names} {verb} {label(main)}{among}: {first.scores[main]:.1f}."
+        if not among and len(leaders) == 1 and (lead := split.facts.lead):
+            verdict = "is significant" if lead.test.significant else "may be chance"
+            yield f"Its lead over {lead.runner_up}, the next, {verdict}: {_figures(lead.test)}."
+    yield from split.facts.notes
 
 
 def _differences(splits: list[SplitSummary]) -> Iterator[str]:
     baseline = splits[0].params.evaluate.baseline
     for split in splits:
-        main, results = split.facts["main"], split.results() or split.results(True)
-        tests = {
-            shown_name(s, r): r["tests"][main] for s, r in results.items() if main in r["tests"]
-        }
+        main, results = split.facts.main or "", split.results() or split.results(True)
+        tests = {shown_name(s, r): r.tests[main] for s, r in results.items() if main in r.tests}
         said = [
-            f"{name} is {'better' if sign(main) * test['difference'] > 0 else 'worse'} than "
+            f"{name} is {'better' if sign(main) * test.difference > 0 else 'worse'} than "
             f"{baseline}: {_figures(test, main)}."
             for name, test in tests.items()
-            if significant(test)
+            if test.significant
         ]
-        if unclear := {name: test for name, test in tests.items() if not significant(test)}:
-            size = max(test["detectable"] for test in unclear.values())
+        if unclear := {name: test for name, test in tests.items() if not test.significant}:
+            size = max(test.detectable for test in unclear.values())
             said.append(
                 f"{'The' if said else 'the'} experiment cannot tell "
                 f"{_listed(list(unclear), 'or')} from {baseline}; "
@@ -82,13 +79,18 @@ def _differences(splits: list[SplitSummary]) -> Iterator[str]:
             lacking = "only one system" if baseline in results else f"no {baseline} to compare with"
             said = [f"nothing was tested: there is {lacking} (see evaluate.baseline)."]
         yield f"On {split.split}, " + " ".join(said)
-    if any(split.facts["seeds"] == 1 for split in splits):
+    if any(split.facts.seeds == 1 for split in splits):
         yield "With one seed, even a significant difference may be the luck of training: add seeds."
 
 
-def _latent(system: System) -> str:
-    runs = [figures["selected"] for figures in system.figures]
+def _latent(system: Entrant) -> str:
+    runs = [figures.selected for figures in system.figures]
     kl, collapsed = fmean(run["kl"] for run in runs), sum(run["kl"] < COLLAPSED for run in runs)
+    if (swap := fmean(run.get("swap_loss", 0) for run in runs)) >= COLLAPSED:
+        return (
+            f"{system.name}: yes. z is alive (KL {kl:.2f} nats), and another sentence's z raises "
+            f"the validation loss by {swap:.2f} nats a sentence."
+        )
     if collapsed:
         where = f" in {collapsed} of {len(runs)} seeds" if len(runs) > 1 else ""
         return (
@@ -100,58 +102,52 @@ def _latent(system: System) -> str:
             f"{system.name}: no. Despite a KL of {kl:.2f} nats, z is the same for every sentence. "
             "Set latent.activation to tanh."
         )
-    if not all("swap_loss" in run for run in runs):
-        return f"{system.name}: z is alive (KL {kl:.2f} nats), but its use was not measured."
-    swap = fmean(run["swap_loss"] for run in runs)
-    answer = "yes. z is alive" if swap >= COLLAPSED else "hardly. z is alive"
     return (
-        f"{system.name}: {answer} (KL {kl:.2f} nats), {'and' if swap >= COLLAPSED else 'but'} "
-        f"another sentence's z changes the validation loss by {swap:+z.2f} nats a sentence."
+        f"{system.name}: hardly. z is alive (KL {kl:.2f} nats), but another sentence's z changes "
+        f"the validation loss by {swap:+z.2f} nats a sentence."
     )
 
 
 def _image(
-    splits: list[SplitSummary], systems: list[System], training: list[bool]
+    splits: list[SplitSummary], systems: list[Entrant], training: list[bool]
 ) -> Iterator[str]:
-    seeing = [s for s in systems if s.figures and s.figures[0]["system"]["reads_images"]]
-    split = next((split for split in splits if split.facts["photographed"]), splits[0])
-    facts, results = split.facts, split.details["results"][split.split]
+    seeing = [s for s in systems if s.figures and s.figures[0].system.reads_images]
+    split = next((split for split in splits if split.facts.photographed), splits[0])
+    facts, results = split.facts, split.details.results[split.split]
     if not seeing:
         yield "The experiment cannot tell: none of its own systems reads images."
         return
     coverage = (
-        f"{fmean(training):.0%} of the training pairs have an image, and {facts['photographed']} "
-        f"of the {facts['sentences']} sentences of {split.split}"
+        f"{fmean(training):.0%} of the training pairs have an image, and {facts.photographed} "
+        f"of the {facts.sentences} sentences of {split.split}"
     )
     yield coverage + (". These figures are on those sentences." if split.image_view else ".")
     controls = [system for system in seeing if _is_control(system, split)]
     for system in (system for system in seeing if system.name in results):
         ending = "" if system.kind == "describer" else split.image_view
-        names = (*TELLING.get(split.params.corpus.mask, ()), facts["main"])
+        names = (*TELLING.get(split.params.corpus.mask, ()), facts.main)
         scores = (f"{name}{ending}" for name in names)
-        if score := next((s for s in scores if s in results[system.name]["scores"]), None):
+        if score := next((s for s in scores if s in results[system.name].scores), None):
             yield f"{system.name}: " + " ".join(_effect(system, split, score, system in controls))
     if not controls:
         yield "No control was trained on shuffled images (features.control: shuffle)."
 
 
-def _is_control(system: System, split: SplitSummary) -> bool:
-    return system.figures[0]["system"]["control"] or split.params.features.control != "none"
+def _is_control(system: Entrant, split: SplitSummary) -> bool:
+    return system.figures[0].system.control or split.params.features.control != "none"
 
 
-def _effect(system: System, split: SplitSummary, score: str, control: bool) -> Iterator[str]:
+def _effect(system: Entrant, split: SplitSummary, score: str, control: bool) -> Iterator[str]:
     result, baseline = (
-        split.details["results"][split.split][system.name],
+        split.details.results[split.split][system.name],
         split.params.evaluate.baseline,
     )
-    wrong = result["conditions"].get("wrong_image", {"tests": {}, "baseline_tests": {}})
-    gain, loss, left = (
-        t.get(score) for t in (result["tests"], wrong["tests"], wrong["baseline_tests"])
-    )
+    wrong = result.conditions.get("wrong_image", Condition({}, {}, {}))
+    gain, loss, left = (t.get(score) for t in (result.tests, wrong.tests, wrong.baseline_tests))
     gain = None if system.kind == "describer" else gain  # it is no translator
 
-    def shows(test: Test | None, direction: int) -> bool:
-        return bool(test and significant(test) and direction * sign(score) * test["difference"] > 0)
+    def shows(test: Comparison | None, direction: int) -> bool:
+        return bool(test and test.significant and direction * sign(score) * test.difference > 0)
 
     if control:
         yield "a control, trained without the true images. What it gains is not from them."
@@ -164,7 +160,7 @@ def _effect(system: System, split: SplitSummary, score: str, control: bool) -> I
     else:
         yield "no." if shows(gain, -1) else "the experiment cannot tell."
     if gain:
-        missed = "" if significant(gain) else f"; under {gain['detectable']:.1f} could be missed"
+        missed = "" if gain.significant else f"; under {gain.detectable:.1f} could be missed"
         yield f"Against {baseline}: {_figures(gain, score)}{missed}."
     elif system.kind != "describer":
         yield "There is no other system as a baseline."
@@ -173,11 +169,11 @@ def _effect(system: System, split: SplitSummary, score: str, control: bool) -> I
         yield f"With the wrong image: {_figures(loss, '' if gain else score)}{against}."
 
 
-def _figures(test: Test, score: str = "") -> str:
-    p, unit = p_value(test), score and f" in {label(score)}"
+def _figures(test: Comparison, score: str = "") -> str:
+    p, unit = p_value(test.p_value), score and f" in {label(score)}"
     return (
-        f"{test['difference']:+z.1f}{unit} (95% interval {test['low']:+.1f} to "
-        f"{test['high']:+.1f}, p {p if p.startswith('<') else f'= {p}'})"
+        f"{test.difference:+z.1f}{unit} (95% interval {test.low:+.1f} to "
+        f"{test.high:+.1f}, p {p if p.startswith('<') else f'= {p}'})"
     )
 
 

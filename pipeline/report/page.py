@@ -1,5 +1,8 @@
 """Builds the report: one HTML page that needs no other file."""
 
+import json
+import subprocess
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -8,29 +11,27 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from ..config.schema import Params
-from ..evaluation.curves import joined_curves
-from ..evaluation.layout import Layout
-from ..evaluation.outputs import Outputs, System
-from ..support.files import read_json, read_lines
-from . import provenance, summary
-from .contrasts import contrast_section
-from .figures import curve_figures, svg, topics, tsne_figure
+from ..evaluation.details import Details
+from ..evaluation.outputs import Entrant, Folders, Outputs, joined_curves
+from ..support.files import flatten, read_json, read_lines
+from . import summary
+from .browser import MOST_LINES, browser_data
 from .findings import findings
-from .pictures import looks
-from .sentences import MOST_LINES, browser_data
+from .illustrations import contrast_section, looks
+from .plots import curve_figures, svg, topics, tsne_figure
 
 
 def render(
-    params: Params, defaults: dict[str, Any], layout: Layout, details: dict[str, Any], home: Path
+    params: Params, defaults: dict[str, Any], folders: Folders, details: Details, home: Path
 ) -> str:
     """`details` are the evaluate stage's, and `home` is the folder that the page will lie in."""
-    outputs, names = Outputs(params, layout), [*params.corpus.tests, "val"]
+    outputs, names = Outputs(params, folders), [*params.corpus.tests, "val"]
     splits = [summary.SplitSummary(params, details, name) for name in names]
-    inventories = layout.images("train"), *map(layout.images, params.corpus.tests[:1])
+    inventories = folders.images("train"), *map(folders.images, params.corpus.tests[:1])
     coverage = {split: part.has_image(split) for part in inventories for split in part.lists}
-    labels = {name: how["label"] for name, how in summary.declared_diagnostics(outputs).items()}
+    labels = {name: how.label for name, how in summary.declared_diagnostics(outputs).items()}
     curves = curve_figures(joined_curves(outputs), labels)
-    found = read_json(path) if (path := layout.corpus / "found.json").exists() else {}
+    found = read_json(path) if (path := folders.corpus / "found.json").exists() else {}
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -52,7 +53,7 @@ def render(
         },
         contrasts=contrast_section(params, outputs),
         curves={title: svg(figure) for title, figure in curves.items()},
-        diagnostics=summary.diagnostics_table(outputs, details["results"]["val"]),
+        diagnostics=summary.diagnostics_table(outputs, details.results["val"]),
         maps={
             f"{system.name}: {'state after step 0' if system.kind == 'describer' else 'z'}": svg(
                 one
@@ -60,20 +61,71 @@ def render(
             for system in outputs.systems
             if (one := _vector_map(outputs, system))
         },
-        code=provenance.code(),
-        systems={system.name: provenance.description(system, params) for system in outputs.systems},
-        settings=provenance.settings(params, defaults),
-        data=summary.data_table(coverage, read_json(layout.tokens / "filtered.json")),
+        code=code(),
+        systems={system.name: description(system, params) for system in outputs.systems},
+        settings=settings(params, defaults),
+        data=summary.data_table(coverage, read_json(folders.tokens / "filtered.json")),
         browser=browser_data(outputs, names, params.evaluate.baseline, home),
         most_lines=MOST_LINES,
     )
 
 
-def _vector_map(outputs: Outputs, system: System) -> Figure | None:
+def _vector_map(outputs: Outputs, system: Entrant) -> Figure | None:
     path = system.folders[0] / "val.vectors.npy"
     if not system.figures or not path.exists():
         return None
     vectors = np.load(path)
-    sources = read_lines(outputs.layout.tokens / "training" / f"val.{outputs.corpus.source}")
-    rows = system.figures[0]["splits"]["val"].get("rows", range(len(sources)))
+    sources = read_lines(outputs.folders.tokens / "training" / f"val.{outputs.corpus.source}")
+    rows = system.figures[0].splits["val"].rows or range(len(sources))
     return tsne_figure(vectors, topics([sources[row] for row in rows[: len(vectors)]]))
+
+
+def code() -> dict[str, str]:
+    try:
+        release = version("vmmt")
+    except PackageNotFoundError:
+        release = "not installed"
+    commit = _git("rev-parse", "--short=12", "HEAD") or "none"
+    parts = {"the code": ("pipeline", "stages"), "params.yaml": ("params.yaml",)}
+    if changed := [name for name, paths in parts.items() if _git("status", "-s", "--", *paths)]:
+        commit += f", with uncommitted changes to {' and '.join(changed)}"
+    return {"vmmt": release, "the workspace's commit": commit}
+
+
+def _git(*arguments: str) -> str:
+    try:
+        done = subprocess.run(["git", *arguments], capture_output=True, text=True)
+    except OSError:
+        return ""
+    return "" if done.returncode else done.stdout.strip()
+
+
+def settings(params: Params, defaults: dict[str, Any]) -> list[tuple[str, str, str | None]]:
+    """Each key, its value, and its default if that is another."""
+    usual = flatten(defaults)
+    return [
+        (key, _written(value), _written(usual[key]) if usual.get(key, value) != value else None)
+        for key, value in flatten(params.model_dump()).items()
+    ]
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_written, value))}]"
+    return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+
+
+def description(system: Entrant, params: Params) -> str:
+    if system.kind == "outside":
+        folders = ", ".join(folder.name for folder in system.folders)
+        return f"Translations from outside, in {params.evaluate.outside}: {folders}."
+    if system.name not in (*params.systems, *params.describe.variants):
+        return f"Every seed of {', '.join(params.ensemble)}, translating together."
+    if system.kind == "describer":
+        *source, target = (
+            f"{'an' if m == 'lm' else 'a multimodal'} LM" for m in system.name.split("_")
+        )
+        return f"Describes the image with {target}" + (
+            f", from the state of {source[0]} of the source." if source else "."
+        )
+    return system.figures[0].system.description

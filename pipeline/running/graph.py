@@ -1,6 +1,10 @@
 """Starts each stage once its inputs are made. DVC decides what has changed, and records the result."""
 
+import os
+import signal
+import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -8,6 +12,7 @@ import networkx
 from dvc.exceptions import DvcException
 from dvc.repo import Repo, lock_repo
 from dvc.stage.cache import RunCacheNotFoundError
+from joblib import cpu_count
 
 from ..support.errors import InputError
 
@@ -28,11 +33,12 @@ class Executor(Protocol):
     def start(self, name: str, command: str, env: dict[str, str], log: Path, slot: int) -> Job: ...
 
 
-def run_graph(executor: Executor, targets: list[str]) -> None:
+def run_graph(executor: Executor, targets: list[str], dry: bool = False) -> None:
     """The working directory is the workspace. A failure stops only what depends on it."""
     try:
         with Repo() as repo:
-            Scheduler(repo, executor, targets).run()
+            scheduler = Scheduler(repo, executor, targets)
+            scheduler.announce() if dry else scheduler.run()
     except DvcException as error:
         raise InputError(str(error)) from None
 
@@ -49,6 +55,14 @@ class Scheduler:
         self.done: set[Any] = set()
         self.failed: list[Any] = []
         self.ran = 0
+
+    def announce(self) -> None:
+        """Which of these will run is known only once those before them have."""
+        with lock_repo(self.repo):
+            for stage in self.waiting:
+                print(
+                    stage.addressing, "has changed" if stage.changed() else "is up to date so far"
+                )
 
     def run(self) -> None:
         try:
@@ -115,3 +129,49 @@ class Scheduler:
 
 def _log(stage: Any) -> Path:
     return LOGS / f"{stage.addressing}.log"
+
+
+GRACE = 10  # seconds for a job to end after Ctrl-C
+
+
+class Process:
+    def __init__(self, command: str, env: dict[str, str], log: Path) -> None:
+        with log.open("wb") as file:
+            self.process = subprocess.Popen(
+                command,
+                shell=True,
+                env=os.environ | env,
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                process_group=0,
+            )
+
+    def succeeded(self) -> bool | None:
+        return None if (status := self.process.poll()) is None else status == 0
+
+    def stop(self) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(GRACE)
+            os.killpg(self.process.pid, signal.SIGKILL)
+
+
+class Local:
+    def __init__(self, slots: int, threads: int | None, gpus: list[str]) -> None:
+        self.slots, self.gpus = slots, gpus
+        self.threads = threads or max(cpu_count() // slots, 1)
+
+    def start(self, name: str, command: str, env: dict[str, str], log: Path, slot: int) -> Process:
+        env = env | {"OMP_NUM_THREADS": str(self.threads), "PYTHONUNBUFFERED": "1"}
+        if self.slots > 1 and self.gpus:
+            share = self.gpus[slot % len(self.gpus) :: self.slots]
+            env["CUDA_VISIBLE_DEVICES"] = ",".join(share)
+        return Process(command, env, log)
+
+
+def visible_gpus() -> list[str]:
+    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return list(filter(None, listed.split(",")))
+    return [str(i) for i, _ in enumerate(Path("/proc/driver/nvidia/gpus").glob("*"))]

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from ..corpora.delimited import parse_delimited
-from ..corpora.tables import DELIMITED, FORMATS, JSON, format_of, open_table
+from ..corpora.records import DELIMITED, FORMATS, JSON, format_of, open_table
 from ..support.errors import InputError, suggestion
 from ..support.files import read_text
 

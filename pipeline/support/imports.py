@@ -1,10 +1,17 @@
-"""Which of a project's files a module runs, found by reading its imports."""
+"""Which of a project's files a module runs, and how a user's own file is imported."""
 
 import ast
+import builtins
+import sys
 from collections.abc import Iterable, Iterator
+from importlib import import_module, util
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from .errors import InputError
+
+PACKAGE = __name__.partition(".")[0]  # pipeline in a workspace, and vmmt outside one
 
 
 class Imports:
@@ -73,3 +80,23 @@ def _running(node: ast.AST) -> Iterator[ast.AST]:
         lazy = isinstance(node, ast.Module) and getattr(child, "name", "") == "__getattr__"
         if not (typed or lazy):
             yield from _running(child)
+
+
+def import_own(module: str) -> ModuleType:
+    """Import one of the package's modules, in which `vmmt` means this copy and not the installed one."""
+    name = f"{PACKAGE}.{module}"
+
+    def redirected(module: str, *arguments: Any, **options: Any) -> ModuleType:
+        top, dot, rest = module.partition(".")
+        return __import__(PACKAGE + dot + rest if top == "vmmt" else module, *arguments, **options)
+
+    if name in sys.modules or not (spec := util.find_spec(name)) or not spec.loader:
+        return import_module(name)
+    loaded = sys.modules[name] = util.module_from_spec(spec)
+    vars(loaded)["__builtins__"] = vars(builtins) | {"__import__": redirected}
+    try:
+        spec.loader.exec_module(loaded)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return loaded

@@ -1,5 +1,6 @@
 """A progress bar on a terminal, and a plain line now and then in a log file."""
 
+import math
 import sys
 import threading
 import time
@@ -39,13 +40,18 @@ def meter(description: str, total: int | None) -> Iterator[Callable[[int], None]
 
 
 def _logger(description: str, total: int | None) -> Callable[[int], None]:
-    done, shown = 0, time.monotonic()
+    done, start = 0, time.monotonic()
+    shown = start
 
     def advance(amount: int) -> None:
         nonlocal done, shown
         done += amount
         if time.monotonic() - shown >= LOG_EVERY:
             shown = time.monotonic()
-            print(f"{description}: {done}" + (f" of {total}" if total else ""), file=sys.stderr)
+            line = f"{description}: {done}"
+            if total and done:
+                minutes = (shown - start) * (total - done) / done / 60
+                line += f" of {total}, about {math.ceil(minutes)} min left"
+            print(line, file=sys.stderr)
 
     return advance

@@ -1,8 +1,11 @@
-"""What Unicode has to say about a sentence: which characters are invisible, and where words end."""
+"""Which characters of a sentence are invisible, where its words end, and how long it may be."""
 
 import unicodedata
+from collections.abc import Iterable
 
 import regex
+
+from ..support.errors import InputError
 
 # Joiners, variation selectors and a flag's tags shape the character before them.
 SHAPING = r"[\u200c\u200d\u180e\p{Variation_Selector}\U000e0020-\U000e007f]"
@@ -32,3 +35,26 @@ def visible(line: str) -> str:
 def count_words(line: str) -> int:
     """In a script without spaces, each character counts as one."""
     return len(line.split() if line.isascii() else WORD.findall(line))
+
+
+MAX_WORDS = 250  # or characters, of a script without spaces
+MAX_CHARACTERS = 2000
+
+
+def is_short(line: str, slack: int = 1) -> bool:
+    return len(line) <= slack * MAX_CHARACTERS and count_words(line) <= slack * MAX_WORDS
+
+
+def too_long(place: str, slack: int = 1) -> InputError:
+    return InputError(
+        f"{place}: over the limit of {slack * MAX_WORDS} words or {slack * MAX_CHARACTERS} "
+        "characters (in a script without spaces, each character is a word); "
+        "put one sentence on each line"
+    )
+
+
+def require_short(lines: Iterable[str], name: object, slack: int = 1) -> None:
+    """`slack` multiplies the limits, for text that tokenising or translating has lengthened."""
+    for number, line in enumerate(lines, 1):
+        if not is_short(line, slack):
+            raise too_long(f"{name}, line {number}", slack)

@@ -7,13 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable
 from typing import ClassVar
 
-from ..config.runs import network
-from ..config.schema import Model, Params, Run
 from . import bpe, moses, pieces
+from .bpe import learn_codes
 from .characters import visible
-from .merges import learn_codes
-from .readable import detokenize
-from .truecase import Truecaser
+from .moses import Truecaser, detokenize
 from .vocabulary import BYTES, SPACE, Vocabulary
 
 Step = Callable[[str], str]
@@ -113,21 +110,3 @@ class SentencePiece(Tokenizer):
 
 MOSES, SENTENCEPIECE = Moses(), SentencePiece()
 TOKENIZERS = {tokenizer.name: tokenizer for tokenizer in (MOSES, SENTENCEPIECE)}
-
-
-def tokenizer_for(name: str, model: Model, languages: tuple[str, str]) -> Tokenizer:
-    """The one that corpus.tokenizer names, unless the model's base brings its own."""
-    if not model.has_base:
-        return TOKENIZERS[name]
-    from ..bases.tokenizer import BaseTokenizer
-
-    return BaseTokenizer(model, languages, TOKENIZERS[name])
-
-
-def tokenizer_of(run: Run) -> Tokenizer:
-    return tokenizer_for(run.tokenizer, run.model, run.languages)
-
-
-def translators_tokenizer(params: Params) -> Tokenizer:
-    corpus = params.corpus
-    return tokenizer_for(corpus.tokenizer, network(params, corpus.languages), corpus.languages)

@@ -4,23 +4,22 @@ from pathlib import Path
 
 import numpy as np
 
+from ..bases.base_tokenizer import tokenizer_of
 from ..config.schema import Run
 from ..corpora.split import Split
-from ..models.folder import TrainedModel
+from ..models.stored import TrainedModel
 from ..ops import distributed
 from ..support.errors import InputError
-from ..text.tokenizers import tokenizer_of
 from ..text.vocabulary import Vocabulary
 from ..vision.store import WHERE_TO_GET, FeatureFile
-from .dataset import Dataset
+from .dataset import Dataset, TrainingText
 from .job import Report, fit, new_system
-from .text import Text
 from .trainer import high_bleu, low_perplexity
 
 
 def train_describer(
     run: Run,
-    text: Text,
+    text: TrainingText,
     features: FeatureFile,
     *,
     source: Path | None = None,

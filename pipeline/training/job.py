@@ -6,17 +6,16 @@ from pathlib import Path
 import torch
 
 from ..config.schema import Run
-from ..models.folder import TrainedModel
+from ..evaluation.curves import Curves
+from ..models.stored import TrainedModel
 from ..models.system import System
 from ..models.systems import build
 from ..ops import distributed
 from ..support.errors import InputError
-from ..text.mask import Mask
+from ..text.masks import Mask
 from ..text.vocabulary import Vocabulary
 from ..vision.store import FeatureFile
-from .curves import Curves
-from .dataset import Dataset
-from .text import Text
+from .dataset import Dataset, TrainingText
 from .trainer import Merit, Row, Trainer, high_bleu, high_chrf
 
 Report = Callable[[Row], None]
@@ -25,7 +24,7 @@ STATISTICS = ("image_mean", "image_scale", "patch_mean", "patch_scale")
 
 def train_translator(
     run: Run,
-    text: Text,
+    text: TrainingText,
     features: FeatureFile | None = None,
     *,
     mask: Mask | None = None,

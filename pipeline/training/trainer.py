@@ -4,6 +4,7 @@ import io
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,9 @@ from ..models.system import System
 from ..ops import distributed
 from ..ops.precision import computing_in
 from ..support.errors import InputError
-from ..support.progress import progress
+from ..support.progress import meter
 from ..support.resume import read_sealed, write_sealed
-from .schedule import learning_rate
+from .optimizer import learning_rate
 from .step import make_step
 
 Row = dict[str, float]
@@ -87,22 +88,11 @@ class Trainer:
             self._resume(saved)
         elif self.run.start == "stored":  # training must beat the model that it continues
             self._validate(0)
-        state, phase = self.state, self.run.phase
-        per_epoch = len(self._batches(1))
-        updates = math.ceil(phase.epochs * per_epoch)
-        while state.update < updates and not self._out_of_patience():
-            self.system.train()
-            batches = self._batches(state.epoch)
-            todo = batches[state.position :][: updates - state.update]
-            for rows in progress(todo, f"epoch {state.epoch}") if distributed.rank() == 0 else todo:
-                self._save_if_due()
-                state.update += 1
-                state.position += 1
-                rate = learning_rate(phase, state.update, updates, state.epoch, state.history)
-                self.pending.append(self.step(rows, state.update, rate))
-            if state.epoch % phase.validate_every == 0 or state.update == updates:
-                self._validate(min(state.epoch, phase.epochs))
-            state.epoch, state.position = state.epoch + 1, 0
+        state, updates = self.state, math.ceil(self.run.phase.epochs * len(self._batches(1)))
+        shown = meter(f"training {self.run.system}", updates - state.update)
+        with shown if distributed.rank() == 0 else nullcontext(lambda _: None) as advance:
+            while state.update < updates and not self._out_of_patience():
+                self._epoch(updates, advance)
         if not state.history:
             self._validate(0)
         selected, weights = self._selected(), state.best
@@ -113,6 +103,20 @@ class Trainer:
         self.system.load_state_dict(weights)
         self.system.eval()
         return {"selected": selected, "history": state.history}
+
+    def _epoch(self, updates: int, advance: Callable[[int], None]) -> None:
+        state, phase = self.state, self.run.phase
+        self.system.train()
+        for rows in self._batches(state.epoch)[state.position :][: updates - state.update]:
+            self._save_if_due()
+            state.update += 1
+            state.position += 1
+            rate = learning_rate(phase, state.update, updates, state.epoch, state.history)
+            self.pending.append(self.step(rows, state.update, rate))
+            advance(1)
+        if state.epoch % phase.validate_every == 0 or state.update == updates:
+            self._validate(min(state.epoch, phase.epochs))
+        state.epoch, state.position = state.epoch + 1, 0
 
     def _batches(self, epoch: int) -> list[np.ndarray]:
         settings, rng = self.run.training, np.random.default_rng([self.run.seed, epoch])

@@ -11,11 +11,11 @@ from ..config.schema import Run
 from ..corpora.split import Split
 from ..data.pairs import Pairs
 from ..decoding.search import rescore, search
-from ..models.folder import TrainedModel
+from ..models.stored import TrainedModel
 from ..support.errors import InputError
 from ..vision.store import FeatureFile
+from .dataset import TrainingText
 from .job import train_translator
-from .text import Text
 
 PAIRS = 12
 
@@ -29,7 +29,9 @@ def try_system(run: Run) -> None:
     features = FeatureFile(names, pooled, {}, grid=grid)
     short = {"phase": run.phase.model_copy(update={"epochs": 2}), "start": "scratch"}
     run = run.model_copy(update=short | {"tokenizer": "moses"})
-    trained = train_translator(run, Text(split, split, b""), features, report=lambda row: None)
+    trained = train_translator(
+        run, TrainingText(split, split, b""), features, report=lambda row: None
+    )
     with tempfile.TemporaryDirectory() as scratch:
         trained.save(Path(scratch, "model"))
         model = TrainedModel.load(Path(scratch, "model"))

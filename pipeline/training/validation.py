@@ -5,13 +5,14 @@ from statistics import median
 import torch
 from sacrebleu.metrics import CHRF
 
+from ..bases.base_tokenizer import tokenizer_of
 from ..config.schema import Run
 from ..data.batching import sorted_batches
 from ..data.pairs import Pairs
 from ..decoding.search import perplexity, search
-from ..evaluation.overlap import bleu
+from ..evaluation.formulas import bleu
 from ..models.system import System
-from ..text.tokenizers import TOKENIZERS, tokenizer_of
+from ..text.tokenizers import TOKENIZERS
 from ..text.vocabulary import Vocabulary
 
 SHORTEST_FOR_BLEU = 5  # tokens in the median sentence: with fewer there are hardly any 4-grams

@@ -11,8 +11,7 @@ import numpy as np
 
 from ..support.errors import InputError
 from .finding import files_in
-from .grid import Grid, side_of
-from .store import FeatureFile
+from .store import FeatureFile, Grid, side_of
 
 
 def ready_made_files(folder: Path) -> dict[str, list[Path]]:

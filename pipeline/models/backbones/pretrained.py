@@ -13,16 +13,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...bases.network import load_network
+from ...bases.adapters import load_network
 from ...bases.stacks import BartStack, Step, T5Stack
 from ...config.schema import Model
 from ...data.pairs import Sentences
-from ...ops.attention import cross_attention, self_attention
+from ...ops.attention import Memory, cross_attention, self_attention
 from ...ops.layout import Layout
 from ...ops.linear import Affine
 from ...text.vocabulary import Vocabulary
 from ..backbone import Backbone, Context
-from ..memory import Memory
 
 
 class Pretrained(Backbone):

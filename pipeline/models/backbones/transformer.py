@@ -13,13 +13,12 @@ from torch import Tensor, nn
 
 from ...config.schema import Model
 from ...data.pairs import Sentences
-from ...ops.attention import cross_attention, self_attention
+from ...ops.attention import Memory, cross_attention, self_attention
 from ...ops.layout import Layout
 from ...ops.linear import MLP, Affine
 from ...ops.residual import AddNorm
 from ...text.vocabulary import Vocabulary
 from ..backbone import Backbone, Context
-from ..memory import Memory
 
 Attend = Callable[[Tensor], Tensor]
 

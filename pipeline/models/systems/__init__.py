@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from ...config.registry import DESCRIBERS, SYSTEMS, system_class
+from ...config.registry import DESCRIBERS, SYSTEMS
 from ...config.schema import Run
 from ...support.errors import InputError
 from ...text.vocabulary import Vocabulary
+from .. import system_class
 from ..system import Diagnostic, System
 
 

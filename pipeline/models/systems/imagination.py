@@ -37,9 +37,9 @@ class Imagination(System):
     }
 
     class Settings(Section):
-        weight: Share = 0.5
+        weight: Share = 0.5  # loss = (1 - weight) * translation + weight * ranking
         margin: Amount = 0.1
-        nats: Amount = 0  # what ranking at chance costs a sentence, besides `weight`
+        nats: Amount = 10  # what ranking at chance costs a sentence, besides `weight`
 
     def __init__(self, run: Run, vocabulary: Vocabulary, feature_size: int) -> None:
         super().__init__(run, vocabulary, feature_size)

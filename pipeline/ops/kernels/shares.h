@@ -1,6 +1,11 @@
 // How threads divide a matrix product. No result depends on it.
 #pragma once
+#ifdef _OPENMP
 #include <omp.h>
+#else
+inline int omp_in_parallel() { return 0; }
+inline int omp_get_max_threads() { return 1; }
+#endif
 
 #include <algorithm>
 #include <cstdint>

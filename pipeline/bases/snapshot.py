@@ -1,0 +1,102 @@
+"""Finds a base on disk or downloads it, and makes sure that it is the one meant."""
+
+import hashlib
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..config.schema import Model
+from ..support.errors import InputError
+from ..support.files import read_json
+
+FAMILIES = {"t5": "T5", "marian": "Marian", "m2m_100": "NLLB", "mbart": "mBART"}
+WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # the first kind that a base has is used
+PIECES = ("tokenizer.json", "*.model", "*.spm")
+
+
+def pinned(model: Model) -> Model:
+    """The settings with all that identifies the base, and its width."""
+    folder, local = folder_of(model), Path(model.base).is_dir()
+    return model.model_copy(
+        update={
+            "base": str(folder.resolve()) if local else model.base,
+            "revision": "" if local else folder.name,
+            "checksum": _checksum(folder),
+            "width": config_of(folder)["d_model"],
+        }
+    )
+
+
+def folder_of(model: Model) -> Path:
+    name = model.base
+    folder = Path(name) if Path(name).is_dir() else _snapshot(name, model.revision)
+    _require_supported(name, folder)
+    if not (_weights(folder) and _has(folder, PIECES)):
+        raise InputError(f"the base {name} lacks its weights or its tokeniser")
+    if model.checksum not in ("", found := _checksum(folder)):
+        raise InputError(
+            f"{name} is not the base that is needed: the checksum of its weights is {found}, "
+            f"not {model.checksum}"
+        )
+    return folder
+
+
+def config_of(folder: Path) -> dict[str, Any]:
+    config = read_json(folder / "config.json") if (folder / "config.json").is_file() else {}
+    return config if isinstance(config, dict) else {}
+
+
+def _require_supported(name: str, folder: Path) -> None:
+    config = config_of(folder)
+    if (kind := config.get("model_type")) not in FAMILIES:
+        what = f"is of the type {kind}" if kind else "has no config.json with a model_type"
+        raise InputError(f"the base {name} {what}; vmmt takes {', '.join(FAMILIES.values())}")
+    if not config.get("share_encoder_decoder_embeddings", True):
+        raise InputError(f"the base {name} has a vocabulary for each language; vmmt needs one")
+
+
+@cache
+def _snapshot(name: str, revision: str) -> Path:
+    """What is cached is used without asking the Hub. Weights come last, once they are of use."""
+    from huggingface_hub import snapshot_download  # slow to load, and most models have no base
+
+    def fetch(*patterns: str, offline: bool = False) -> Path:
+        options: dict[str, Any] = {"revision": revision or None, "local_files_only": offline}
+        try:
+            return Path(snapshot_download(name, allow_patterns=list(patterns), **options))
+        except Exception as error:  # the Hub's own, and those of whichever HTTP client it uses
+            reason = str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"the base {name} is not a folder, and Hugging Face does not give it: {reason}"
+            ) from None
+
+    with suppress(InputError):
+        if _weights(folder := fetch("config.json", offline=True)) and _has(folder, PIECES):
+            return folder
+    _require_supported(name, folder := fetch("*.json", *PIECES))
+    for kind in WEIGHTS:
+        if not _weights(folder):
+            fetch(kind)
+    return folder
+
+
+def _has(folder: Path, patterns: tuple[str, ...]) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def _weights(folder: Path) -> list[Path]:
+    return next(filter(None, (sorted(folder.glob(kind)) for kind in WEIGHTS)), [])
+
+
+def _checksum(folder: Path) -> str:
+    return _sha256(*((path, path.stat().st_mtime_ns) for path in _weights(folder)))
+
+
+@cache
+def _sha256(*versions: tuple[Path, int]) -> str:
+    digest = hashlib.sha256()
+    for path, _ in versions:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

@@ -1,0 +1,297 @@
+"""Reads one table, in any of its formats, as pairs: which columns hold what, and then its rows."""
+
+import hashlib
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from ..config.schema import Corpus
+from ..support.errors import InputError
+from ..support.files import blocks, read_text, require_expansion, require_shallow, write_bytes
+from ..text.characters import visible
+from .delimited import parse_delimited
+from .split import image_name, split_name
+
+SIDES = ("source", "target")
+IMAGE_HEADERS = ("file_name", "filename")  # tried after image
+VISUAL_GENOME = {"source": 5, "target": 6, "image": 0}  # after the id come x, y, width and height
+
+
+class NoPairs(InputError):
+    """A file has no columns of sentences."""
+
+
+class Columns:
+    def __init__(self, corpus: Corpus) -> None:
+        self.settings: dict[str, str | int] = corpus.columns.model_dump()
+        self.usual = {
+            "source": corpus.source,
+            "target": corpus.target,
+            "image": "image",
+            "split": "split",
+        }
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        """Whether the row holds two names that a header would, or all that the sides need."""
+        names = [*self.usual.values(), *SIDES, *(s for s in self.settings.values() if s != "auto")]
+        named = sum(bool(_matches(cells, name)) for name in set(names) if isinstance(name, str))
+        by_name = any(isinstance(self.settings[side], str) for side in SIDES)
+        return named >= 2 or (by_name and self._has_sides(cells))
+
+    def _has_sides(self, cells: Sequence[str]) -> bool:
+        wanted = (self._wanted(side) for side in SIDES)
+        return all(
+            name <= len(cells) if isinstance(name, int) else _matches(cells, name)
+            for name in wanted
+        )
+
+    def _wanted(self, role: str) -> str | int:
+        return self.usual[role] if self.settings[role] == "auto" else self.settings[role]
+
+    def locate(
+        self, header: Sequence[str], first: Sequence[object], table: object
+    ) -> dict[str, int]:
+        """The position of each column that there is. `first` is the first row below the header."""
+        known = VISUAL_GENOME if not header and _is_visual_genome(first) else self._nested(header)
+        found: dict[str, int] = {}
+        for role, setting in self.settings.items():
+            wanted, key = self._wanted(role), f"corpus.columns.{role}"
+            if isinstance(wanted, int):
+                matches = [wanted - 1] if wanted <= len(header or first) else []
+            elif setting == "auto" and role in known:
+                matches = [known[role]]
+            else:
+                matches = _matches(header, wanted)
+            if len(matches) > 1:
+                raise InputError(
+                    f"{table} has {len(matches)} columns {wanted}; set {key} to a number"
+                )
+            if matches:
+                found[role] = matches[0]
+            elif role in SIDES or setting not in ("auto", "none"):
+                cells = " | ".join(visible(str(cell))[:40] for cell in (header or first)[:30])
+                raise NoPairs(
+                    f"{table} has no column {wanted}; set {key} to a header or a number from 1. "
+                    f"Its {'columns are' if header else 'first row is'}: {cells}"
+                )
+        if found["source"] == found["target"]:
+            raise InputError("corpus.columns.source and corpus.columns.target name the same column")
+        unused = [
+            i for i in range(min(len(header or first), len(first))) if i not in found.values()
+        ]
+        likely = {
+            "image": [i for name in IMAGE_HEADERS for i in _matches(header, name) if i in unused],
+            "split": [i for i in unused if split_name(str(first[i])) in ("train", "val", "test")],
+        }
+        return {r: at[0] for r, at in likely.items() if at and self.settings[r] == "auto"} | found
+
+    def _nested(self, header: Sequence[str]) -> dict[str, int]:
+        """translation.id beside translation.en is Indonesian, whatever a column id holds."""
+        names = [cell.casefold() for cell in header]
+        source, target = (self.usual[side].casefold() for side in SIDES)
+        for i, name in enumerate(names):
+            if (
+                name.endswith(f".{source}")
+                and (other := name.removesuffix(source) + target) in names
+            ):
+                return {"source": i, "target": names.index(other)}
+        return {}
+
+
+def _matches(header: Sequence[str], name: str) -> list[int]:
+    """The columns with that name, or else the nested ones whose name ends so, as translation.en."""
+    names, name = [visible(cell).casefold() for cell in header], visible(name).casefold()
+    exact = [i for i, cell in enumerate(names) if cell == name]
+    return exact or [i for i, cell in enumerate(names) if cell.endswith(f".{name}")]
+
+
+def _is_visual_genome(cells: Sequence[object]) -> bool:
+    return len(cells) >= 7 and all(str(cell).strip().isdecimal() for cell in cells[:5])
+
+
+DELIMITED, JSON, PARQUET = (
+    (".csv", ".tsv", ".tab", ".txt"),
+    (".jsonl", ".ndjson", ".json"),
+    (".parquet",),
+)
+FORMATS = (*DELIMITED, *JSON, *PARQUET)
+
+FEW = 3  # cells, which may all be numbers by chance
+
+Rows = Iterable[tuple[str, Sequence[Any]]]  # where each is, and its cells; ... for a missing one
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+    image: str
+    split: str | None  # None without such a column
+    place: str  # file and line, for messages
+
+
+def format_of(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).suffix.lower()
+
+
+def read_table(path: Path, columns: Columns, photos: Path, root: Path) -> list[Pair]:
+    """Embedded images are written to `photos`. Those of a Hugging Face folder are named from `root`."""
+    header, rows = open_table(path, columns.is_header)
+    rows = iter(rows)
+    if not (first := next(rows, None)):
+        raise NoPairs(f"{path} has no rows")
+    positions, pairs = columns.locate(header, first[1], path), []
+    _tell_columns(path, header, positions)
+    beside = path.parent.relative_to(root) if path.name.startswith("metadata.") else Path()
+    for place, cells in chain([first], rows):
+        values = {role: cells[i] if i < len(cells) else ... for role, i in positions.items()}
+        if lacking := [side for side in SIDES if values[side] is ...]:
+            name = (
+                header[positions[lacking[0]]] if header else f"column {positions[lacking[0]] + 1}"
+            )
+            raise InputError(f"{place}: no {name}; complete the row or remove it")
+        values = {role: None if value is ... else value for role, value in values.items()}
+        source, target = (_text(values[side], place) for side in SIDES)
+        image = _image(values.get("image"), place, photos)
+        image = (beside / image).as_posix() if image and beside.parts else image
+        split = _text(values["split"], place) if "split" in values else None
+        if source or target:
+            pairs.append(Pair(source, target, image, split, place))
+    for side in SIDES:
+        texts = {getattr(pair, side) for pair in pairs} - {""}
+        if not texts or (len(texts) > FEW and all(map(str.isdecimal, texts))):
+            raise InputError(
+                f"{path}: column {positions[side] + 1}, the {side}, "
+                + (f"holds only numbers; set corpus.columns.{side}" if texts else "is empty")
+            )
+    return pairs
+
+
+def named_images(path: Path, columns: Columns) -> Iterator[str]:
+    """Without reading on in a table that holds the images themselves."""
+    header, rows = open_table(path, columns.is_header)
+    at = None
+    for _, cells in rows:
+        at = columns.locate(header, cells, path).get("image") if at is None else at
+        value = cells[at] if at is not None and at < len(cells) else None
+        value = value.get("bytes") or value.get("path") if isinstance(value, dict) else value
+        if at is None or isinstance(value, bytes):
+            return
+        if isinstance(value, str):
+            yield image_name(value)
+
+
+def _tell_columns(path: Path, header: list[str], positions: dict[str, int]) -> None:
+    used = (f"{role} {header[i] if header else i + 1}" for role, i in positions.items())
+    unused = [name for i, name in enumerate(header) if name and i not in positions.values()]
+    print(
+        f"{path}: {', '.join(used)}" + (f"; not used: {', '.join(unused[:30])}" if unused else "")
+    )
+
+
+def open_table(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[list[str], Rows]:
+    if format_of(path) in PARQUET:
+        return _parquet(path)
+    if format_of(path) in JSON:
+        return _json(path)
+    header, rows, *_ = parse_delimited(path, is_header)
+    return header, ((f"{path}, line {number}", cells) for number, cells in rows)
+
+
+def _parquet(path: Path) -> tuple[list[str], Rows]:
+    """A few rows at a time, since they may hold gigabytes of images."""
+    import pyarrow.parquet
+
+    def records() -> Iterator[dict[str, Any]]:
+        try:
+            packed = path.suffix == ".gz"
+            with io.BytesIO(b"".join(blocks(path))) if packed else path.open("rb") as file:
+                table = pyarrow.parquet.ParquetFile(file)
+                groups = map(table.metadata.row_group, range(table.num_row_groups))
+                require_expansion(sum(g.total_byte_size for g in groups), path.stat().st_size, path)
+                yield {field.name: _blank(field.type) for field in table.schema_arrow}
+                for batch in table.iter_batches(256):
+                    yield from batch.to_pylist()
+        except (pyarrow.ArrowException, OSError, EOFError, UnicodeError) as error:
+            raise InputError(f"{path}: not a readable Parquet file ({error})") from None
+
+    rows = map(_flat, records())
+    header = list(next(rows))
+    return header, (
+        (f"{path}, row {number}", [row.get(name) for name in header])
+        for number, row in enumerate(rows, 1)
+    )
+
+
+def _blank(kind: Any) -> dict[str, Any] | None:
+    """An empty value with all the fields of an Arrow type."""
+    import pyarrow
+
+    return {f.name: _blank(f.type) for f in kind} if pyarrow.types.is_struct(kind) else None
+
+
+def _json(path: Path) -> tuple[list[str], Rows]:
+    """An object on each line, or one array of objects. Numbers stay as they are spelt."""
+    text = read_text(path, is_json=True)
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
+
+    def parse(part: str, line: int = 1) -> Any:
+        require_shallow(part, f"{path}, line {line}")
+        try:
+            return decoder.decode(part)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{path}, line {line + error.lineno - 1}: damaged JSON ({error.msg}); "
+                "give one object on each line, or one array of objects"
+            ) from None
+
+    if text.lstrip().startswith("["):
+        records = {f"{path}, row {i}": record for i, record in enumerate(parse(text), 1)}
+    else:
+        lines = enumerate(text.split("\n"), 1)
+        records = {f"{path}, line {i}": parse(line, i) for i, line in lines if line.strip()}
+    for place, record in records.items():
+        if not isinstance(record, dict):
+            raise InputError(f"{place}: not a JSON object")
+        records[place] = _flat(record)
+    header = list(dict.fromkeys(chain.from_iterable(records.values())))
+    return header, (
+        (place, [row.get(name, ...) for name in header]) for place, row in records.items()
+    )
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"translation": {"en": …}} has the column translation.en. An embedded image stays whole."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        nested = isinstance(value, dict) and "bytes" not in value
+        flat |= _flat(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
+def _text(value: object, place: str) -> str:
+    if isinstance(value, list | dict | bytes):
+        raise InputError(
+            f"{place}: a cell holds no text but {type(value).__name__}; give each pair a row"
+        )
+    return "" if value is None else visible(str(value))
+
+
+def _image(value: object, place: str, photos: Path) -> str:
+    """An embedded image is named by its content, so that its captions share one file."""
+    if isinstance(value, dict):  # as Hugging Face stores them
+        value = value.get("bytes") or value.get("path")
+    if not isinstance(value, bytes):
+        return image_name(_text(value, place))
+    try:
+        kind = Image.open(io.BytesIO(value)).format
+    except (OSError, ValueError, Image.DecompressionBombError):
+        raise InputError(f"{place}: the embedded image cannot be read, or is too large") from None
+    name = f"{hashlib.sha256(value).hexdigest()[:20]}.{str(kind).lower().replace('mpo', 'jpeg')}"
+    if not (photos / name).exists():
+        write_bytes(photos / name, value)
+    return name

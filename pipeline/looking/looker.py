@@ -1,0 +1,201 @@
+"""Lets a photo revise a translation.
+
+A sense that suits the photo clearly better than the draft's word is tried. Of the draft and these
+tries, the best by log-probability + weight * the sentence's fit to the photo is kept.
+"""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from ..config.params import defaults, validated
+from ..config.schema import Look
+from ..config.types import NO_PATH
+from ..ops.linear import Affine
+from ..ops.precision import computing_in
+from ..support.errors import InputError
+from ..vision.encoder import pinned
+from ..vision.photos import Picture, open_photo
+from .senses import WORD, Senses, doubts, find_ding, is_form, read_ding, read_glossary, swaps
+
+PROMPTS = {"de": "ein foto: {}", "en": "a photo: {}", "fr": "une photo : {}"}
+TRIES = 2  # new translations of a sentence, at most
+
+# Both also get each sentence's row among those given to `revise`.
+Translate = Callable[[list[int], list[str]], list[str]]
+Score = Callable[[list[int], list[str]], list[float]]
+
+
+class Change(NamedTuple):
+    """A word of the draft that the photo replaced."""
+
+    word: str  # in the source; empty if the model itself proposed the other sense
+    old: str
+    new: str
+    fits: dict[str, float]  # of each sense, in the encoder's logits, relative to the old one
+    source: str = ""  # what was translated again
+    translation: str = ""
+    log_probability: float = 0.0  # of the translation, given the source as it was
+
+    def is_made(self, draft: str) -> bool:
+        """The new translation has the new word, and has lost the old one."""
+        words = WORD.findall(self.translation)
+        lost = words.count(self.old) < WORD.findall(draft).count(self.old)
+        return lost and any(is_form(word, self.new) for word in words)
+
+    def __str__(self) -> str:
+        ranked = sorted(self.fits.items(), key=lambda pair: -pair[1])
+        senses = ", ".join(f"{word} {fit:+.1f}" for word, fit in ranked)
+        return f"{self.word or self.old}: {self.old} -> {self.new} ({senses})"
+
+
+class Looker:
+    def __init__(
+        self, changes: Mapping[str, Any], languages: tuple[str, str], device: torch.device
+    ) -> None:
+        settings = validated(Look, defaults()["look"] | dict(changes), "settings", "look")
+        self.settings, self.prompt = settings, PROMPTS.get(languages[1], "{}")
+        self.senses = _senses(settings, languages)
+        self.eyes = Eyes(settings.encoder, device)
+
+    def see(self, pictures: Sequence[Picture | None]) -> list[Tensor | None]:
+        """Each photo's vector. One that is given several times is encoded once."""
+        keys = [p if isinstance(p, str | Path | None) else id(p) for p in pictures]
+        distinct = {key: p for key, p in zip(keys, pictures, strict=True) if p is not None}
+        vectors = list(self.eyes.photos(list(distinct.values()))) if distinct else []
+        return list(map(dict(zip(distinct, vectors, strict=True)).get, keys))
+
+    def bonus(self, translations: Sequence[str], photos: Sequence[Tensor | None]) -> list[float]:
+        """What the photos add to the translations' log-probabilities."""
+        seen = [(i, photo) for i, photo in enumerate(photos) if photo is not None]
+        texts = self.eyes.texts([translations[i] for i, _ in seen])
+        fits = {i: float(text @ photo) for (i, photo), text in zip(seen, texts, strict=True)}
+        return [self.settings.weight * fits.get(i, 0.0) for i in range(len(photos))]
+
+    def revise(
+        self,
+        lines: Sequence[str],
+        drafts: Sequence[Sequence[str]],
+        photos: Sequence[Tensor | None],
+        translate: Translate,
+        score: Score,
+    ) -> dict[int, Change]:
+        """By row. `drafts` has each line's translations without the photo, best first."""
+        rows = {row: photo for row, photo in enumerate(photos) if photo is not None}
+        open_ = {row: self._possible(lines[row], drafts[row]) for row in rows}
+        words = (word for each in open_.values() for change in each for word in change.fits)
+        self.eyes.texts([self.prompt.format(word) for word in words])  # all in one go
+        tries = [(row, one) for row in rows for one in self._promising(open_[row], rows[row])]
+        fresh = [(row, change.source) for row, change in tries if change.source]
+        again = iter(translate([row for row, _ in fresh], [source for _, source in fresh]))
+        tries = [(row, c._replace(translation=c.translation or next(again))) for row, c in tries]
+        tries = [(row, change) for row, change in tries if change.is_made(drafts[row][0])]
+
+        owners = list(dict.fromkeys(row for row, _ in tries))
+        entries: list[tuple[int, Change | None]] = [*((row, None) for row in owners), *tries]
+        texts = [change.translation if change else drafts[row][0] for row, change in entries]
+        likelihoods = score([row for row, _ in entries], texts)
+        bonuses = self.bonus(texts, [photos[row] for row, _ in entries])
+        best: dict[int, tuple[float, Change | None]] = {}
+        for (row, change), likelihood, bonus in zip(entries, likelihoods, bonuses, strict=True):
+            if row not in best or likelihood + bonus > best[row][0]:
+                best[row] = (
+                    likelihood + bonus,
+                    change and change._replace(log_probability=likelihood),
+                )
+        return {row: change for row, (_, change) in best.items() if change}
+
+    def _possible(self, line: str, drafts: Sequence[str]) -> list[Change]:
+        changes = [
+            Change("", old, new, dict.fromkeys([old, new], 0.0), translation=other)
+            for old, new, other in swaps(drafts[0], drafts[1:])
+        ]
+        for doubt in doubts(line, drafts[0], self.senses):
+            fits = dict.fromkeys([doubt.written, *doubt.rivals], 0.0)
+            changes += [
+                Change(doubt.word, doubt.written, rival, fits, doubt.put(line, rival))
+                for rival in doubt.rivals
+            ]
+        return changes
+
+    def _promising(self, changes: list[Change], photo: Tensor) -> list[Change]:
+        def fit(word: str) -> float:
+            return float(self.eyes.texts([self.prompt.format(word)])[0] @ photo)
+
+        fitted = (
+            c._replace(fits={word: fit(word) - fit(c.old) for word in c.fits}) for c in changes
+        )
+        clear = [change for change in fitted if change.fits[change.new] > self.settings.margin]
+        clear.sort(key=lambda change: -change.fits[change.new])
+        return [c for c in clear if c.source][:TRIES] + [c for c in clear if not c.source]
+
+
+def _senses(settings: Look, languages: tuple[str, str]) -> Senses:
+    """A word in the glossary has the senses given there, and no others."""
+    glossary = {} if settings.glossary == NO_PATH else read_glossary(Path(settings.glossary))
+    if path := find_ding(settings.dictionary, languages):
+        return read_ding(path) | glossary
+    if settings.dictionary != "none":
+        print(
+            f"note: there is no dictionary from {' to '.join(languages)}, so the photo chooses only "
+            "among the model's own alternatives and the glossary's senses",
+            file=sys.stderr,
+        )
+    return glossary
+
+
+BATCH = 8
+
+
+class Eyes:
+    """SigLIP or SigLIP 2. A photo's vector times a text's is their logit, up to a constant."""
+
+    def __init__(self, name: str, device: torch.device) -> None:
+        name, revision = pinned(name)
+        transformers.logging.set_verbosity_error()  # it warns of ids that SigLIP never uses
+        revision = revision or "main"
+        try:
+            network: Any = transformers.SiglipModel.from_pretrained(name, revision=revision)
+            self.processor = transformers.AutoProcessor.from_pretrained(name, revision=revision)
+        except (OSError, ValueError) as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"the image-text encoder {name} cannot be loaded: {reason}") from None
+        for module in network.modules():
+            if type(module) is nn.Linear:
+                module.__class__ = Affine
+        self.network, self.device = network.float().to(device), device
+        self.known: dict[str, Tensor] = {}
+
+    @torch.inference_mode()
+    def photos(self, pictures: Sequence[Picture]) -> Tensor:
+        vectors = []
+        with computing_in("auto", self.device):
+            for start in range(0, len(pictures), BATCH):
+                images = [open_photo(picture) for picture in pictures[start : start + BATCH]]
+                pixels = self.processor.image_processor(images, return_tensors="pt").pixel_values
+                vectors.append(self.network.vision_model(pixels.to(self.device)).pooler_output)
+        return _unit(torch.cat(vectors)) * self.network.logit_scale.exp().cpu()
+
+    @torch.inference_mode()
+    def texts(self, lines: Sequence[str]) -> list[Tensor]:
+        """SigLIP was trained on lower-cased texts padded to one length, and reads the padding."""
+        if not (new := [line for line in dict.fromkeys(lines) if line not in self.known]):
+            return [self.known[line] for line in lines]
+        longest = self.network.config.text_config.max_position_embeddings
+        options = {"truncation": True, "max_length": longest, "padding": "max_length"}
+        with computing_in("auto", self.device):
+            for start in range(0, len(new), BATCH):
+                part = new[start : start + BATCH]
+                ids = self.processor.tokenizer(list(map(str.lower, part)), **options).input_ids
+                found = self.network.text_model(torch.tensor(ids, device=self.device))
+                self.known.update(zip(part, _unit(found.pooler_output), strict=True))
+        return [self.known[line] for line in lines]
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return nn.functional.normalize(vectors.float(), dim=1).cpu()

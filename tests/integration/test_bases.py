@@ -1,0 +1,230 @@
+"""The pretrained backbone, against transformers and peft on tiny bases of every family."""
+
+import json
+import pickle
+import shutil
+
+import numpy as np
+import peft
+import pytest
+import safetensors.torch
+import torch
+import transformers as hf
+
+from pipeline import Translator
+from pipeline.bases.adapters import ALPHA
+from pipeline.bases.base_tokenizer import order_of
+from pipeline.data.pairs import Pairs
+from pipeline.models.stored import TrainedModel
+from pipeline.models.system import Objective
+from pipeline.models.systems import build
+from pipeline.notebook import train
+from pipeline.ops.precision import computing_in, has_int16
+from pipeline.planning.runs import plan
+from pipeline.planning.untrained import untrained
+from pipeline.support.errors import InputError
+from pipeline.text.masks import Mask
+from pipeline.text.tokenizers import MOSES
+from pipeline.text.vocabulary import EOS, PAD
+from pipeline.training.trial import try_system
+
+from ..bases import ENGLISH, FAMILIES, GERMAN, make_base
+from ..helpers import CPU, LEARNERS, settings, small_run
+
+CODES = {"nllb": ("eng_Latn", "deu_Latn"), "mbart": ("en_XX", "de_DE")}
+CODES["mbart50"] = CODES["mbart"]
+PAIRS = list(zip(ENGLISH, GERMAN, strict=True))
+
+
+@pytest.fixture(scope="module")
+def bases(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bases")
+    return {family: make_base(family, folder / family) for family in FAMILIES}
+
+
+def on(base):
+    return "model.backbone=pretrained", f"model.base={base}"
+
+
+def plain(base):
+    return untrained(str(base), ("en", "de"))
+
+
+def tuned(base):
+    model = plain(base)
+    torch.manual_seed(0)
+    for weight in model.system.parameters():
+        weight.data.normal_(0, 0.05)
+    return model
+
+
+def reference(family, folder):
+    """transformers' model, its inputs, and how each target starts, as its manual has them."""
+    languages = dict(zip(("src_lang", "tgt_lang"), CODES.get(family, ()), strict=False))
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder, **languages)
+    model = hf.AutoModelForSeq2SeqLM.from_pretrained(folder).eval()
+    prefix = "translate English to German: " * family.startswith("t5")
+    inputs = tokenizer([prefix + line for line in ENGLISH], padding=True, return_tensors="pt")
+    lead = [model.config.decoder_start_token_id] * (family != "mbart")
+    lead += tokenizer.convert_tokens_to_ids(list(CODES.get(family, ())[1:]))
+    return model, dict(inputs), torch.tensor([lead] * len(ENGLISH))
+
+
+def batch_of(model):
+    pairs = Pairs(model.encode_sources(ENGLISH), model.encode_targets(GERMAN), CPU)
+    return pairs.batch(np.arange(len(pairs)))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_greedy_output_equals_generates(bases, family):
+    theirs, inputs, lead = reference(family, bases[family])
+    options = {"max_new_tokens": 12, "output_logits": True, "return_dict_in_generate": True}
+    options["decoder_start_token_id"] = int(lead[0, 0])
+    expected = theirs.generate(**inputs, decoder_input_ids=lead, eos_token_id=None, **options)
+    model, order = plain(bases[family]), order_of(bases[family])
+    backbone, tokens = model.system.backbone, torch.full([len(ENGLISH)], EOS)
+    with torch.inference_mode():
+        decoding = backbone.start(model.system.condition(batch_of(model)))
+        for step, logits in enumerate(expected.logits, lead.shape[1]):
+            ours = torch.nn.functional.linear(decoding.step(tokens), *backbone.output_layer())
+            torch.testing.assert_close(ours, logits[:, order], atol=1e-4, rtol=1e-4)
+            tokens = ours.argmax(1)
+            assert [order[i] for i in tokens] == expected.sequences[:, step].tolist()
+
+
+@pytest.mark.parametrize("precision", ["fp32", "int16"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_loss_and_its_gradients_equal_pefts(bases, family, precision):
+    if precision == "int16" and not has_int16(CPU):
+        pytest.skip("no int16 kernels")
+    model, order = tuned(bases[family]), order_of(bases[family])
+    system, batch = model.system.train(), batch_of(model)
+    system.backbone.dropout = 0
+    with computing_in(precision, CPU):
+        loss = system(batch, Objective(torch.tensor(1)))["loss"]
+    loss.backward()
+
+    theirs, inputs, lead = reference(family, bases[family])
+    adapters = peft.LoraConfig(r=8, lora_alpha=ALPHA, target_modules="all-linear")
+    peft.inject_adapter_in_model(adapters, theirs)
+    ours = dict(system.backbone.network.named_parameters())
+    assert not theirs.load_state_dict(ours, strict=False).unexpected_keys
+    targets = torch.tensor(order)[batch.target.layout.unpack(batch.target.ids)]
+    logits = theirs(**inputs, decoder_input_ids=torch.cat([lead, targets[:, :-1]], 1)).logits
+    words = logits[:, lead.shape[1] - 1 :].log_softmax(2).gather(2, targets[..., None])
+    expected = -words[batch.target.layout.mask].sum()
+    expected.backward()
+
+    tolerance = 1e-4 if precision == "fp32" else 3e-2
+    assert loss.item() == pytest.approx(expected.item(), rel=tolerance)
+    got, wanted = (
+        torch.cat([each.get_parameter(name).grad.flatten() for name in ours])
+        for each in (system.backbone.network, theirs)
+    )
+    assert (got - wanted).norm() < tolerance * wanted.norm()
+    with torch.inference_mode(), computing_in(precision, CPU):  # with the adapters merged
+        merged = -system.eval().log_probability(batch).sum()
+    assert merged.item() == pytest.approx(expected.item(), rel=tolerance)
+
+
+@pytest.mark.parametrize("family", ["t5", "nllb"])
+@pytest.mark.parametrize("system", LEARNERS)
+def test_every_system_trains_reloads_and_searches_on_a_base(bases, family, system):
+    try_system(small_run(system, *on(bases[family])))
+
+
+@pytest.mark.parametrize("extra", [(), ("model.rank=0",), ("training.optimizer=muon",)])
+def test_training_learns_and_a_folder_holds_only_what_was_trained(bases, tmp_path, extra):
+    longer = "finetune.epochs=30", "finetune.validate_every=30", "finetune.warmup=0"
+    model = train("nmt", PAIRS, PAIRS, *on(bases["t5"]), "finetune.lr=0.01", *longer, *extra)
+    model.save(tmp_path)
+    before, after = (
+        Translator.load(path, "cpu", "fp32").score(ENGLISH, GERMAN)
+        for path in (bases["t5"], tmp_path)
+    )
+    assert all(new > old + 1 for old, new in zip(before, after, strict=True))
+    assert after == pytest.approx(Translator(model, CPU, "fp32").score(ENGLISH, GERMAN), abs=1e-3)
+    stored = safetensors.torch.load_file(tmp_path / "weights.safetensors")
+    assert all("lora_" in name for name in stored) == ("model.rank=0" not in extra)
+
+
+def test_no_strength_gives_the_base_back_and_new_weights_are_noticed(bases):
+    model, base = tuned(bases["t5"]), plain(bases["t5"])
+    run = small_run("nmt", *on(bases["t5"]), "model.strength=0")
+    weak, batch = build(run, model.vocabulary, 0).eval(), batch_of(model)
+    weak.load_state_dict(model.system.state_dict())
+    with torch.no_grad():
+        before, changed = (each.system.log_probability(batch) for each in (base, model))
+        assert not torch.allclose(before, changed)
+        torch.testing.assert_close(weak.log_probability(batch), before)
+        base.system.load_state_dict(model.system.state_dict())
+        torch.testing.assert_close(base.system.log_probability(batch), changed)
+
+
+def test_a_translator_with_a_base_can_be_pickled(bases):
+    translator = Translator(tuned(bases["t5"]), CPU)
+    expected = translator.translate(ENGLISH)
+    assert pickle.loads(pickle.dumps(translator)).translate(ENGLISH) == expected
+
+
+def test_a_different_or_missing_base_is_refused(tmp_path):
+    base = make_base("t5", tmp_path / "base")
+    tuned(base).save(tmp_path / "model")
+    make_base("t5", base, seed=1)
+    with pytest.raises(InputError, match="is not the base that is needed: the checksum"):
+        TrainedModel.load(tmp_path / "model")
+    shutil.rmtree(base)
+    with pytest.raises(InputError, match=f"the base {base} is not a folder"):
+        TrainedModel.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("family", "setting", "message"),
+    [
+        ("t5", "corpus.target=cs", "does not know the language cs"),
+        ("nllb", "corpus.target=fr", "does not know the language fr"),
+        ("mbart", "corpus.target=ga", "does not know the language ga"),
+        ("marian", "corpus.target=fr", "does not know en to fr"),
+        ("marian", "pretrain.epochs=1", "does not know de to en"),
+    ],
+)
+def test_a_language_that_the_base_lacks_is_refused(bases, family, setting, message):
+    with pytest.raises(InputError, match=message):
+        plan(settings(*on(bases[family]), "pretrain.epochs=0", setting))
+
+
+def test_another_kind_of_model_is_refused_by_name(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "gpt2"}))
+    with pytest.raises(InputError, match="is of the type gpt2; vmmt takes T5, Marian, NLLB, mBART"):
+        plan(settings(*on(tmp_path)))
+
+
+def test_the_untrained_row_needs_a_base():
+    with pytest.raises(InputError, match=r"base needs model\.backbone: pretrained"):
+        plan(settings("systems=[base]"))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_text_that_spells_a_special_token_stays_text(bases, family):
+    model = plain(bases[family])
+    (ids,) = model.encode_targets(["Hund </s> <pad> rennt"])
+    assert (ids.count(EOS), ids.count(PAD)) == (1, 0)
+    assert [model.text(ids) for ids in model.encode_targets(GERMAN)] == GERMAN
+
+
+def test_marked_words_are_hidden_in_the_text_as_written():
+    known = {"a man &apos;s dog , a dog .": "a <noun> &apos;s dog , a <noun> ."}
+    mask = Mask({"dog": "<noun>"}, sentences=known, key=MOSES.normaliser("en"))
+    assert mask("A Man's dog, a dog.") == "A <noun>'s dog, a <noun>."
+
+
+def test_guideds_kl_is_to_the_base_without_its_adapters(bases):
+    model, base = tuned(bases["t5"]), plain(bases["t5"])
+    batch, backbone = batch_of(model), model.system.backbone
+    with torch.no_grad():
+        before = model.system.log_probability(batch)
+        with backbone.untuned():
+            untuned = model.system.log_probability(batch)
+        torch.testing.assert_close(untuned, base.system.log_probability(batch))
+        assert not torch.allclose(untuned, before)
+        torch.testing.assert_close(model.system.log_probability(batch), before)

@@ -1,0 +1,159 @@
+"""The GPU against the CPU. These tests have never run on a GPU.
+
+Without one, the CPU stands in for it, with a GPU's padded batches and fixed shapes.
+"""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from pipeline.bases.base_tokenizer import tokenizer_of
+from pipeline.data.batching import fixed_shape
+from pipeline.decoding.search import search
+from pipeline.models.gaussian import Gaussian
+from pipeline.models.systems import build
+from pipeline.ops.precision import open_device, usable_gpus
+from pipeline.planning.runs import reads
+from pipeline.training.step import GraphedStep, Step
+from pipeline.training.trainer import Trainer
+from pipeline.vision.extract import Extractor
+
+from ..bases import make_base
+from ..helpers import BACKBONES, CPU, LEARNERS, random_pairs, small_run, small_system, whole
+from .test_vision import write_photos
+
+needs_gpu = pytest.mark.skipif(not usable_gpus(), reason="needs a GPU")
+DEVICE = "cuda" if usable_gpus() else "cpu"
+BATCHES = np.split(np.arange(40), [7, 20, 31]) * 3  # each shape is run, recorded and replayed
+# Two devices draw different numbers, so nothing may be drawn.
+STEADY = [
+    f"{s}.{key}=0"
+    for s in ("attention", "shuffled", "guided", "vmmt_v")
+    for key in ("dropout", "without_image")
+]
+
+
+class FixedStep(Step):
+    """What GraphedStep computes, without its graphs."""
+
+    def launch(self, rows):
+        rows, longest = fixed_shape(self.pairs, rows)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(self.pairs, "gather", partial(self.pairs.gather, padded=True))
+            return self.update(self.upload(rows), longest)
+
+
+KINDS = [Step, GraphedStep] if usable_gpus() else [FixedStep]
+
+
+def train(kind, device, run):
+    patches = "patches" in reads(run.system)
+    kind = Step if patches and kind is GraphedStep else kind  # as in `make_step`
+    step = kind(small_system(run).to(device), random_pairs(40, device, patches=patches), run)
+    results = [step(rows, update, 1e-3) for update, rows in enumerate(BATCHES, 1)]
+    return step, torch.stack(results).cpu()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("backbone", BACKBONES)
+@pytest.mark.parametrize("name", LEARNERS)
+def test_training_and_search_equal_the_cpus(name, backbone, kind, monkeypatch):
+    monkeypatch.setattr(Gaussian, "sample", lambda self: self.location + self.scale)
+    run = small_run(name, *BACKBONES[backbone], *STEADY, "guided.masked=0")
+    (gpu, ours), (cpu, theirs) = train(kind, open_device(DEVICE), run), train(Step, CPU, run)
+    torch.testing.assert_close(ours, theirs, rtol=5e-3, atol=1e-3)
+    scores = [
+        [best.score for best, *_ in search(step.system.eval(), step.pairs, 3)]
+        for step in (gpu, cpu)
+    ]
+    assert scores[0] == pytest.approx(scores[1], abs=0.02)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("family", ["t5", "nllb"])
+def test_a_base_trains_as_on_the_cpu(family, kind, tmp_path):
+    run = small_run("nmt", "model.backbone=pretrained", f"model.base={make_base(family, tmp_path)}")
+    vocabulary, results = tokenizer_of(run).vocabulary([], []), []
+    for way, device in ((kind, open_device(DEVICE)), (Step, CPU)):
+        torch.manual_seed(0)
+        step = way(
+            build(run, vocabulary, 0).to(device), random_pairs(40, device, patches=False), run
+        )
+        results.append(
+            torch.stack([step(rows, i, 1e-3) for i, rows in enumerate(BATCHES, 1)]).cpu()
+        )
+    torch.testing.assert_close(*results, rtol=5e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_muon_with_weight_decay_equals_the_cpus(kind):
+    run = small_run("nmt", "training.optimizer=muon", "training.weight_decay=10")
+    ours, theirs = train(kind, open_device(DEVICE), run)[1], train(Step, CPU, run)[1]
+    torch.testing.assert_close(ours, theirs, rtol=5e-3, atol=1e-3)
+
+
+@needs_gpu
+@pytest.mark.parametrize("backbone", BACKBONES)
+def test_bf16_steps_are_close_and_never_wait_for_the_gpu(backbone):
+    step, low = train(
+        GraphedStep,
+        open_device(DEVICE),
+        small_run("nmt", *BACKBONES[backbone], "training.precision=bf16"),
+    )
+    torch.testing.assert_close(
+        low[:, 0],
+        train(Step, CPU, small_run("nmt", *BACKBONES[backbone]))[1][:, 0],
+        rtol=0.03,
+        atol=0,
+    )
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        step(BATCHES[0], 13, 1e-3)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("backbone", BACKBONES)
+@pytest.mark.parametrize(
+    ("name", "dropout", "noisy"), [("nmt", 0, False), ("nmt", 0.3, True), ("vmmt_c", 0, True)]
+)
+def test_dropout_and_z_are_drawn_anew_from_each_updates_number(
+    name, dropout, noisy, backbone, kind
+):
+    """At a rate of 0 the weights stay, so only noise moves the gradient. A graph must not freeze it."""
+    run = small_run(name, *BACKBONES[backbone], f"model.dropout={dropout}", "latent.image_weight=1")
+    device = open_device(DEVICE)
+    step = kind(small_system(run).train().to(device), random_pairs(40, device, patches=False), run)
+    norms = [step(np.arange(40), update, 0.0)[-1].item() for update in (1, 2, 3, 4, 5, 3)]
+    assert norms[5] == pytest.approx(norms[2], rel=1e-5)
+    assert (np.ptp(norms[2:5]) > 1e-4 * norms[2]) == noisy
+
+
+@pytest.mark.parametrize("devices", sorted({("cpu", DEVICE), (DEVICE, "cpu"), (DEVICE, DEVICE)}))
+def test_a_checkpoint_resumes_on_either_device(devices, tmp_path, capsys):
+    """A run of 30 updates leaves its checkpoint of update 20 behind, for the second to go on from."""
+    run = small_run(
+        "nmt", "training.batch_unit=sentences", "training.batch_size=4", "finetune.epochs=1",
+        "training.checkpoint_seconds=0",
+    )  # fmt: skip
+    scores = []
+    for device in map(open_device, devices):
+        system, pairs = small_system(run).to(device), random_pairs(120, device, patches=False)
+        checkpoint = tmp_path / "checkpoint.pt"
+        Trainer(system, run, pairs, [np.arange(120)], lambda _: {"bleu": 0.0}, checkpoint).train()
+        scores.append(system.log_probability(whole(pairs)).detach().cpu())
+    assert "resuming after update 20" in capsys.readouterr().out
+    torch.testing.assert_close(*scores, rtol=5e-3, atol=1e-3)
+
+
+def test_features_equal_the_cpus(tmp_path):
+    photos = write_photos(tmp_path, 11)
+    ours = Extractor("resnet50", "random", open_device(DEVICE), batch_size=2)(photos)
+    theirs = Extractor("resnet50", "random", CPU, "fp32")(photos)
+    assert (
+        torch.cosine_similarity(torch.tensor(ours).float(), torch.tensor(theirs).float()).min()
+        > 0.995
+    )

@@ -1,0 +1,108 @@
+"""vmmt run: stages side by side, with DVC as the only record."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from pipeline.running.graph import Local
+
+from ..helpers import TINY, make_workspace, shell
+
+# Each of a and b waits for the other, so they finish only if they run at the same time.
+MEET = (
+    "touch {0}.up; for i in $(seq 600); do test -e {1}.up && exec touch {0}; sleep 0.1; done; false"
+)
+STAGES = {
+    "a": (MEET.format("a", "b"), []),
+    "b": (MEET.format("b", "a"), []),
+    "bad": ("echo the reason; test -e mended && touch bad", ["a"]),
+    "after_bad": ("touch after_bad", ["bad"]),
+    "after_b": ("echo $OMP_NUM_THREADS > after_b", ["b"]),
+}
+
+
+def workspace_of(folder, stages):
+    make_workspace(folder)
+    lines = (
+        f"  {name}: {{cmd: {command!r}, deps: {deps}, outs: [{name}]}}\n"
+        for name, (command, deps) in stages.items()
+    )
+    (folder / "dvc.yaml").write_text("stages:\n" + "".join(lines))
+    (folder / "dvc.lock").unlink(missing_ok=True)
+    return folder
+
+
+def attempt(folder, *options):
+    return subprocess.run(["vmmt", "run", *options], cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("slurm", [False, True])
+def test_a_failure_stops_only_what_depends_on_it(tmp_path, slurm):
+    if slurm and not (os.environ.get("VMMT_TEST_SLURM") and shutil.which("sbatch")):
+        pytest.skip("set VMMT_TEST_SLURM=1 to submit jobs to this machine's cluster")
+    folder = workspace_of(tmp_path / "work", STAGES)
+    (folder / "slurm.yaml").write_text("cpus_per_task: 1\ntime: 5\n")
+    options = ["--slurm"] if slurm else ["--jobs=2", "--threads=1"]
+    first = attempt(folder, *options)
+    assert (first.returncode, "runs/logs/bad.log" in first.stderr) == (1, True)
+    assert "the reason" in (folder / "runs/logs/bad.log").read_text()
+    assert (folder / "after_b").read_text() == "1\n"
+    assert not (folder / "after_bad").exists()
+    (folder / "mended").touch()
+    assert "2 stages ran, and 3 were up to date" in attempt(folder, *options).stdout
+    assert "up to date" in shell(folder, "dvc", "status").stdout
+
+
+def test_ctrl_c_ends_every_job(tmp_path):
+    slow = {name: (f"echo $$ > {name}.pid; exec sleep 600", []) for name in "ab"}
+    folder = workspace_of(tmp_path / "work", slow)
+    pids = [folder / f"{name}.pid" for name in slow]
+    with subprocess.Popen(["vmmt", "run", "--jobs=2"], cwd=folder) as process:
+        while process.poll() is None and not all(p.exists() and p.read_text() for p in pids):
+            time.sleep(0.1)
+        process.send_signal(signal.SIGTERM)
+    for path in pids:
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(path.read_text()), 0)
+
+
+def test_gpus_are_shared_out(tmp_path):
+    for slot, expected in enumerate(["4,6\n", "5\n"]):
+        job = Local(2, 1, ["4", "5", "6"]).start(
+            "", "echo $CUDA_VISIBLE_DEVICES", {}, tmp_path / "log", slot
+        )
+        job.process.wait()
+        assert (tmp_path / "log").read_text() == expected
+
+
+def test_the_scores_are_dvc_repros_and_it_then_has_nothing_to_do(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    settings = *TINY, "systems=[nmt]", "seeds=[1,2]", "pretrain.epochs=0"
+    ours, theirs = (make_workspace(tmp_path / name, *settings) for name in ("ours", "theirs"))
+    shell(ours, "vmmt", "run", "--jobs=2", "--threads=1")
+    shell(theirs, "dvc", "repro")
+    first, second = ((each / "metrics/val/nmt.json").read_text() for each in (ours, theirs))
+    assert first == second
+    ran = re.findall("Running stage '(.*)'", shell(ours, "dvc", "repro").stdout)
+    assert set(ran) - {"configure"} == set()
+
+
+def test_a_system_that_imports_from_vmmt_is_scored_by_a_metric_of_ones_own(tmp_path):
+    folder = make_workspace(tmp_path / "work")
+    source = "from vmmt.models.system import System\n\n\nclass Mine(System):\n    pass\n"
+    (folder / "pipeline/models/systems/mine.py").write_text(source)
+    metric = "def score(sources, translations, references):\n    return list(map(len, sources))\n"
+    (folder / "pipeline/evaluation/own/letters.py").write_text(metric)
+    own = "systems=[mine]", "evaluate.metrics=[bleu,letters]", "pretrain.epochs=0"
+    shell(folder, "vmmt", "preset", *TINY, *own)
+    shell(folder, "vmmt", "run")
+    sources = (folder / "data/corpus/training/val.en").read_text().splitlines()
+    found = json.loads((folder / "metrics/val/mine.json").read_text())["letters"]
+    assert found == pytest.approx(sum(map(len, sources)) / len(sources), abs=0.01)
+    assert "letters" in (folder / "report/index.html").read_text()
