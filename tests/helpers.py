@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -60,6 +61,11 @@ def settings(*arguments):
     return check(parse_yaml(compose(ROOT, arguments), "settings"), "settings")
 
 
+@cache
+def _small_settings(*arguments):
+    return settings(*SMALL, *arguments)
+
+
 def small_run(system="nmt", *arguments):
     plain = [
         "model.dropout=0",
@@ -68,7 +74,7 @@ def small_run(system="nmt", *arguments):
         "pretrain.epochs=0",
         "kl_free_bits=0",
     ]
-    return finetune_run(settings(*SMALL, *plain, *arguments), system, 1)
+    return finetune_run(_small_settings(*plain, *arguments), system, 1)
 
 
 def small_system(run):

@@ -19,6 +19,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # rich would double the time of --help
 )
 for command in (init, upgrade, preset, run, translate, contrast, demo, score, compare):
     app.command()(command)

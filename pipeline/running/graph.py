@@ -156,6 +156,7 @@ class Process:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(GRACE)
             os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
 
 
 class Local:

@@ -301,21 +301,35 @@ def test_an_unknown_karpathy_split_is_refused(stage, tmp_path):
         stage({}, f"corpus.mono={tmp_path}/k.json")
 
 
-@pytest.mark.parametrize("way", ["link", "list", "table"])
+@pytest.mark.parametrize("way", ["folder", "link", "list", "table"])
 def test_photos_that_dvc_does_not_watch_are_watched(stage, tmp_path, way):
     (outside := tmp_path / "outside").mkdir()
     stage({})
     given = ["folder", f"corpus.path={tmp_path}/text", f"corpus.images={tmp_path}/photos"]
-    assert unwatched_state(settings(*given).corpus) == ""
-    if way == "link":
+    if way == "folder":
+        given += [f"corpus.images=[photos,{outside}]"]
+    elif way == "link":
         Path("photos/more").symlink_to(outside)
     elif way == "list":
         write_lines(Path("text/val.images"), [f"{outside}/new.png"])
     else:
         write_lines(Path("pairs.csv"), ["en,de,image", f"A cow.,Eine Kuh.,{outside}/new.png"])
         given += ["corpus.name=table", f"corpus.path={tmp_path}/pairs.csv"]
-    corpus, states = settings(*given).corpus, {""}
+    states = {unwatched_state(corpus := settings(*given).corpus)}
     for colour in ("red", "blue"):
         Image.new("RGB", (2, len(colour)), colour).save(outside / "new.png")
         states |= {unwatched_state(corpus), unwatched_state(corpus)}
     assert len(states) == 3
+
+
+def test_several_folders_may_overlap_and_cocos_later_names_are_found(stage):
+    Path("more").mkdir()
+    for name in ("dog.png", "cat.png", "000000000042.jpg"):
+        Image.new("RGB", (3, 3)).save(f"more/{name}")
+    stage({"test.images": ["COCO_val2014_000000000042.jpg#7"]}, "corpus.images=[photos,more]")
+    parts = (Inventory.load(CORPUS / f"inventory/{part}.json") for part in ("training", "tests"))
+    found = {Path(photo["path"]).parts[-2:] for part in parts for photo in part.photos.values()}
+    assert found == {
+        *(("photos", name) for name in ("dog.png", "cow.png")),
+        *(("more", name) for name in ("cat.png", "000000000042.jpg")),
+    }

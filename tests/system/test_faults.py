@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -14,6 +15,7 @@ import pytest
 
 from pipeline.decoding import search as searching
 from pipeline.planning.presets import write_params
+from pipeline.support.files import read_json
 from pipeline.training.step import Step
 
 from ..helpers import TINY, contents, make_workspace, run_stages, shell, stage_commands
@@ -199,3 +201,14 @@ def test_back_translation_resumes(finished, copy, monkeypatch):
     run_stages(copy, "backtranslate")
     assert sizes == [30, sizes[1], sizes[1]]
     assert outputs(copy) == outputs(finished)
+
+
+def test_curves_can_be_plotted_and_the_time_left_is_given_before_a_run_ends(
+    copy, monkeypatch, capsys
+):
+    monkeypatch.setattr("pipeline.support.progress.LOG_EVERY", 0)
+    shutil.rmtree(copy / "runs/evaluation", ignore_errors=True)
+    run_stages(copy, "finetune vmmt_c-1")
+    rows = read_json(copy / "runs/evaluation/curves.json")
+    assert any(row["model"] == "finetune/vmmt_c-1" and row["kl"] for row in rows)
+    assert re.search(r"training vmmt_c: 1 of \d+, about \d+ min left", capsys.readouterr().err)

@@ -49,6 +49,8 @@ def test_a_failure_stops_only_what_depends_on_it(tmp_path, slurm):
     folder = workspace_of(tmp_path / "work", STAGES)
     (folder / "slurm.yaml").write_text("cpus_per_task: 1\ntime: 5\n")
     options = ["--slurm"] if slurm else ["--jobs=2", "--threads=1"]
+    assert "bad has changed" in attempt(folder, "--dry").stdout
+    assert not (folder / "a").exists()
     first = attempt(folder, *options)
     assert (first.returncode, "runs/logs/bad.log" in first.stderr) == (1, True)
     assert "the reason" in (folder / "runs/logs/bad.log").read_text()
