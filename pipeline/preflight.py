@@ -109,7 +109,7 @@ def _check_files(params: Params) -> None:
     for name in extra:
         require_sides("corpus.extra_tests", Path(corpus.extra_tests), name, corpus)
     try:
-        reader_of(corpus)._check_corpus(without_extras(params))
+        reader_of(corpus).check(without_extras(params))
     except InputError as error:
         if corpus.extra_tests == NO_PATH or extra:
             raise

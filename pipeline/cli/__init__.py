@@ -9,11 +9,7 @@ import typer
 from ..launch import enclosing_workspace
 from ..support.errors import reporting_errors
 from ..support.files import read_json
-from .contrast import contrast
-from .demo import demo
-from .manage import init, preset, run, upgrade
-from .score import compare, score
-from .translate import translate
+from . import contrast, demo, manage, score, translate
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -21,7 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # rich would double the time of --help
 )
-for command in (init, upgrade, preset, run, translate, contrast, demo, score, compare):
+for command in (
+    *(manage.init, manage.upgrade, manage.preset, manage.run),
+    *(translate.translate, contrast.contrast, demo.demo, score.score, score.compare),
+):
     app.command()(command)
 
 

@@ -49,7 +49,8 @@ class Language:
                 plain = list(map(Truecaser(self.truecase, self.code), plain))
         bare = map(html.unescape, lines)
         tokens = (b.lower().translate(ESCAPES) if self.moses else self._split(b) for b in bare)
-        return Forms(list(tokens), plain, self.tokeniser)
+        marked = [line.replace("&lt;unk&gt;", "<unk>") for line in tokens]  # a toolkit's, not text
+        return Forms(marked, plain, self.tokeniser)
 
     def from_either(self, lines: list[str], plain: list[str] | None = None) -> Forms:
         return self.from_tokens(lines, plain) if is_tokenised(lines) else self.from_plain(lines)

@@ -142,7 +142,7 @@ def test_what_scoring_would_lack_is_refused_first(tmp_path, monkeypatch, files, 
 def test_the_default_baseline_may_be_absent_and_checking_loads_no_torch(monkeypatch):
     monkeypatch.chdir(ROOT)
     _check_scoring(settings("systems=[vmmt_c]"))
-    code = "import sys, pipeline.evaluation.preflight; print('torch' in sys.modules)"
+    code = "import sys, pipeline.preflight; print('torch' in sys.modules)"
     assert shell(ROOT, sys.executable, "-c", code).stdout == "False\n"
 
 

@@ -125,7 +125,9 @@ def test_a_wide_beam_takes_fewer_sentences_at_a_time(translator, monkeypatch):
         return search(next_word, limits, 1)
 
     monkeypatch.setattr(constrained, "plain_search", counting)
-    translator.translate([SENTENCE] * 20 + [" ".join([SENTENCE] * 15)] * 4, beam=100)
+    translator.translate(
+        [SENTENCE] * 20 + [" ".join([SENTENCE.lower().rstrip(".")] * 15)] * 4, beam=100
+    )
     assert (sizes[:2], max(sizes[2:])) == ([10, 10], 2)
 
 

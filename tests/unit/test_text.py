@@ -75,7 +75,7 @@ WORDS = st.sampled_from(
 @given(st.lists(WORDS, min_size=1, max_size=4), st.sampled_from(["", ".", ",", " ."]))
 def test_the_tokenisers_short_cut_equals_moses(words, end):
     for tokenizer in TOKENIZERS.values():
-        assert tokenizer(" ".join(words) + end) == tokenizer.moses.in_full(" ".join(words) + end)
+        assert tokenizer(" ".join(words) + end) == tokenizer.in_full(" ".join(words) + end)
 
 
 @given(
