@@ -76,15 +76,16 @@ def main(teacher: str, clone: str, folder: str) -> None:
     params = settings(Path("presets"), "multi30k", f"corpus.path={clone}")
     splits = multi30k.read(params, Path())
     held_out, train = HeldOut(splits), splits["train"]
-    captions = held_out.from_captions("captions", multi30k.source_captions(params)).target
+    described = held_out.from_captions("captions", multi30k.source_captions(params))
+    photos = dict(zip(described.target, described.images, strict=True))
     paired = set(map(wording, train.source))
-    captions = [line for line in dict.fromkeys(captions) if wording(line) not in paired]
+    captions = [line for line in photos if wording(line) not in paired]
     sources = rarest(captions, train.source) + reworded(captions, random.Random(1))
     sources = sorted({x for x in sources if wording(x) not in held_out.sentences}, key=_by_length)
     translator, targets = Translator.load(teacher), []
     for start in progress(range(0, len(sources), 2000), "translating"):
         targets += translator.translate(sources[start : start + 2000], beam=1, carry=False)
-    taught = Split(sources, targets, [""] * len(sources)).keep(
+    taught = Split(sources, targets, [photos.get(line, "") for line in sources]).keep(
         row
         for row, pair in enumerate(zip(sources, targets, strict=True))
         if not loses_negation(*pair, LANGUAGES) and not lost_numbers(*pair, LANGUAGES)

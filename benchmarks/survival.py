@@ -8,11 +8,13 @@ import re
 import sys
 import time
 from pathlib import Path
+from statistics import quantiles
 
 from sacrebleu import BLEU
 
 from pipeline import Translator
 from pipeline.ops.native import instruction_set
+from pipeline.sheets.filling import concerns
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import read_lines, write_json
 from pipeline.text.plain import with_separators
@@ -55,7 +57,8 @@ def validation(translator: Translator, multi30k: Path, carry: bool) -> dict[str,
         for language in (run.source, run.target)
     )
     start = time.process_time()
-    outputs = translator.translate(sources, carry=carry)
+    found = [best for (best,) in translator.nbest(sources, n=1, carry=carry)]
+    outputs = [best.text for best in found]
     seconds = time.process_time() - start
     tokens = [list(map(MOSES.normaliser(run.target), lines)) for lines in (outputs, references)]
     numbers = [
@@ -63,10 +66,23 @@ def validation(translator: Translator, multi30k: Path, carry: bool) -> dict[str,
         for source, output in zip(sources, outputs, strict=True)
         for number in re.findall(r"\d+", source)
     ]
+    marked = [
+        bool(concerns(source, *best, run.languages, run.model.has_base))
+        for source, best in zip(sources, found, strict=True)
+    ]
+
+    def bleu(*kinds: bool) -> float:
+        ours, theirs = (
+            [x for x, m in zip(side, marked, strict=True) if m in kinds] for side in tokens
+        )
+        return round(BLEU(tokenize="none", force=True).corpus_score(ours, [theirs]).score, 2)
+
     return {
-        "bleu": round(
-            BLEU(tokenize="none", force=True).corpus_score(tokens[0], tokens[1:]).score, 2
-        ),
+        "bleu": bleu(True, False),
+        "marked_for_review": sum(marked),
+        "bleu_marked": bleu(True),
+        "bleu_unmarked": bleu(False),
+        "tenth_percentile_of_scores": round(quantiles([best.score for best in found], n=10)[0], 2),
         "sacrebleu": round(BLEU().corpus_score(outputs, [references]).score, 2),
         "numbers": len(numbers),
         "numbers_lost": numbers.count(False),
