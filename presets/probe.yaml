@@ -4,6 +4,7 @@
 extends: quick_adam
 systems: [nmt, attention, shuffled, vmmt_v]
 seeds: [1, 2, 3]
+kl_free_bits: 0
 corpus:
   mask: nouns
 features:

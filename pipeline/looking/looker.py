@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 import transformers
+from huggingface_hub import snapshot_download
 from torch import Tensor, nn
 
 from ..config.params import defaults, validated
@@ -158,10 +159,16 @@ class Eyes:
     def __init__(self, name: str, device: torch.device) -> None:
         name, revision = pinned(name)
         transformers.logging.set_verbosity_error()  # it warns of ids that SigLIP never uses
-        revision = revision or "main"
         try:
-            network: Any = transformers.SiglipModel.from_pretrained(name, revision=revision)
-            self.processor = transformers.AutoProcessor.from_pretrained(name, revision=revision)
+            files = ["*.json", "*.model", "model*.safetensors"]
+            folder = (
+                name
+                if Path(name).is_dir()
+                else snapshot_download(name, revision=revision, allow_patterns=files)
+            )
+            transformers.logging.disable_progress_bar()  # the download's is the one worth seeing
+            network: Any = transformers.SiglipModel.from_pretrained(folder)
+            self.processor = transformers.AutoProcessor.from_pretrained(folder)
         except (OSError, ValueError) as error:
             reason = str(error).partition("\n")[0]
             raise InputError(f"the image-text encoder {name} cannot be loaded: {reason}") from None

@@ -59,10 +59,14 @@ class LatentSystem(System):
     def predictive(self, context: Context, batch: Batch) -> Gaussian:
         """The distribution of z at test time, which must not read the target."""
 
+    def given(self, context: Context, z: Tensor) -> Context:
+        """What the decoder sees of the source and of z."""
+        return replace(context, z=z)
+
     def condition(self, batch: Batch, sample: bool = False) -> Context:
         context = self.encode(batch)
         z = self.predictive(context, batch)
-        return replace(context, z=z.sample() if sample else z.location)
+        return self.given(context, z.sample() if sample else z.location)
 
     def forward(self, batch: Batch, objective: Objective) -> Terms:
         """The negative ELBO, from one sample of z:
@@ -72,7 +76,7 @@ class LatentSystem(System):
         context = self.encode(batch)
         q = self.posterior(context, batch)
         z = q.sample(twice=True) if objective.consistency else q.sample()
-        terms = {"translation": self.translation_loss(replace(context, z=z), batch, objective)}
+        terms = {"translation": self.translation_loss(self.given(context, z), batch, objective)}
         if self.predicts_image:
             terms["image"] = self.image_loss(z, batch)
         terms["kl"] = (kl_divergence(q, self.prior(context)) * batch.real).sum()
@@ -125,16 +129,15 @@ class LatentSystem(System):
 
     def swap_loss(self, batches: Sequence[Batch]) -> float:
         """How much worse a sentence's translation is predicted with another sentence's z."""
-        contexts = [self.condition(batch) for batch in batches]
-        z = torch.cat([context.z for context in contexts if context.z is not None])
+        contexts = list(map(self.encode, batches))
+        own = [self.predictive(*each).location for each in zip(contexts, batches, strict=True)]
+        z = torch.cat(own)
         order = torch.randperm(len(z), generator=torch.Generator().manual_seed(0)).to(z.device)
         others = z.index_copy(0, order, z[order.roll(1)]).split([len(b.real) for b in batches])
         lost = 0.0
-        for batch, context, other in zip(batches, contexts, others, strict=True):
-            own, swapped = (
-                self.words_under(c, batch) for c in (context, replace(context, z=other))
-            )
-            lost += float(((own - swapped) * (batch.target.ids != PAD)).sum())
+        for batch, context, *both in zip(batches, contexts, own, others, strict=True):
+            kept, swapped = (self.words_under(self.given(context, one), batch) for one in both)
+            lost += float(((kept - swapped) * (batch.target.ids != PAD)).sum())
         return lost / len(z)
 
     def advise(self, selected: dict[str, float], history: Sequence[dict[str, float]]) -> list[str]:

@@ -48,10 +48,10 @@ def _logger(description: str, total: int | None) -> Callable[[int], None]:
         done += amount
         if time.monotonic() - shown >= LOG_EVERY:
             shown = time.monotonic()
-            line = f"{description}: {done}"
-            if total and done:
+            line = f"{description}: {done}" + (f" of {total}" if total else "")
+            if total and 0 < done < total:
                 minutes = (shown - start) * (total - done) / done / 60
-                line += f" of {total}, about {math.ceil(minutes)} min left"
+                line += f", about {math.ceil(minutes)} min left"
             print(line, file=sys.stderr)
 
     return advance

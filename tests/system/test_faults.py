@@ -65,7 +65,7 @@ def listing(folder):
 
 
 def outputs(folder):
-    """All but the logs of the curves, and drafts, which DVC ignores."""
+    """All but the curves, which grow while a model trains, and drafts, which DVC ignores."""
     files = {
         path: data
         for part in ("data", "runs", "metrics", "report")
@@ -74,7 +74,7 @@ def outputs(folder):
     return {
         path: data
         for path, data in files.items()
-        if "curves" not in path.parts and ".partial" not in str(path)
+        if "curves" not in str(path) and ".partial" not in str(path)
     }
 
 

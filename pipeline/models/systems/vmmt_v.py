@@ -40,6 +40,8 @@ class VisualPrior(LatentSystem):
         self.read_target = Bidirectional("lstm", width, hidden)
         self.posterior_net = GaussianNet(size + hidden, hidden, size, self.latent.activation)
         self.step = nn.Parameter(torch.zeros(size))  # how far q may move from p
+        self.to_states = Affine(size, width)
+        self.gate = Affine(2 * width, width)
 
     def encode(self, batch: Batch) -> Seen:
         encoded = self.backbone.encode(batch.source)
@@ -59,6 +61,12 @@ class VisualPrior(LatentSystem):
         y = layout.mean(self.read_target(self.backbone.embed_target(ids).detach(), layout))
         shift, stretch = self.posterior_net(torch.cat([p.location.detach(), y], 1))
         return Gaussian(p.location + p.scale * self.step * shift, p.scale * stretch**self.step)
+
+    def given(self, context: Context, z: Tensor) -> Context:
+        """z also enters the encoder's states through a gate, so that a hidden word can take it up."""
+        h, layout = context.states, context.layout
+        added = layout.spread(self.to_states(z))
+        return Context(h + self.gate(torch.cat([h, added], 1)).sigmoid() * added, layout, z)
 
     def predictive(self, context: Context, batch: Batch) -> Gaussian:
         return self.prior(context)
