@@ -6,6 +6,8 @@ tries, the best by log-probability + weight * the sentence's fit to the photo is
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -160,12 +162,7 @@ class Eyes:
         name, revision = pinned(name)
         transformers.logging.set_verbosity_error()  # it warns of ids that SigLIP never uses
         try:
-            files = ["*.json", "*.model", "model*.safetensors"]
-            folder = (
-                name
-                if Path(name).is_dir()
-                else snapshot_download(name, revision=revision, allow_patterns=files)
-            )
+            folder = name if Path(name).is_dir() else _downloaded(name, revision)
             transformers.logging.disable_progress_bar()  # the download's is the one worth seeing
             network: Any = transformers.SiglipModel.from_pretrained(folder)
             self.processor = transformers.AutoProcessor.from_pretrained(folder)
@@ -202,6 +199,17 @@ class Eyes:
                 found = self.network.text_model(torch.tensor(ids, device=self.device))
                 self.known.update(zip(part, _unit(found.pooler_output), strict=True))
         return [self.known[line] for line in lines]
+
+
+def _downloaded(name: str, revision: str | None) -> str:
+    """What is cached whole is used without asking the Hub."""
+    patterns = ["*.json", "*.model", "model*.safetensors"]
+    fetch = partial(snapshot_download, name, revision=revision, allow_patterns=patterns)
+    with suppress(OSError):
+        folder = str(fetch(local_files_only=True))
+        if all(any(Path(folder).glob(part)) for part in ("model*", "tokenizer*", "preprocessor*")):
+            return folder
+    return str(fetch())
 
 
 def _unit(vectors: Tensor) -> Tensor:
