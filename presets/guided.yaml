@@ -5,4 +5,4 @@ features:
   extractor: timm
   weights: vit_base_patch32_clip_quickgelu_224.openai
 finetune:
-  epochs: 0.2
+  epochs: 0.1
