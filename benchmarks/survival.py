@@ -8,7 +8,6 @@ import re
 import sys
 import time
 from pathlib import Path
-from statistics import quantiles
 
 from sacrebleu import BLEU
 
@@ -67,7 +66,7 @@ def validation(translator: Translator, multi30k: Path, carry: bool) -> dict[str,
         for number in re.findall(r"\d+", source)
     ]
     marked = [
-        bool(concerns(source, *best, run.languages, run.model.has_base))
+        bool(concerns(source, *best, run.languages))
         for source, best in zip(sources, found, strict=True)
     ]
 
@@ -82,7 +81,6 @@ def validation(translator: Translator, multi30k: Path, carry: bool) -> dict[str,
         "marked_for_review": sum(marked),
         "bleu_marked": bleu(True),
         "bleu_unmarked": bleu(False),
-        "tenth_percentile_of_scores": round(quantiles([best.score for best in found], n=10)[0], 2),
         "sacrebleu": round(BLEU().corpus_score(outputs, [references]).score, 2),
         "numbers": len(numbers),
         "numbers_lost": numbers.count(False),

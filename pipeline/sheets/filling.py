@@ -53,7 +53,7 @@ def translate_sheet(
             **options,
         )
         for line, ((text, score),), own in zip(lines, found, notes, strict=True):
-            own += concerns(line, text, score, run.languages, run.model.has_base)
+            own += concerns(line, text, score, run.languages)
         return np.array(
             [[one.text, "; ".join(own)] for (one,), own in zip(found, notes, strict=True)]
         )
@@ -98,7 +98,7 @@ def _photo(name: str, photos: Mapping[str, Path], notes: list[str]) -> Path | No
     return photos[name]
 
 
-UNSURE = {False: -0.75, True: -0.45}  # score, by whether the model has a base; chosen on val
+UNSURE = -0.45  # a score; about a tenth of the small model's on val are lower
 FOREIGN = 0.4  # nats a byte by which another language must be likelier
 SHORTEST = 12  # bytes that a language can be told from
 
@@ -112,13 +112,13 @@ def other_language(text: str, language: str) -> str | None:
 
 
 def concerns(
-    sentence: str, translation: str, score: float, languages: tuple[str, str], has_base: bool
+    sentence: str, translation: str, score: float, languages: tuple[str, str]
 ) -> list[str]:
     found = [f"the number {n} is lost" for n in lost_numbers(sentence, translation, languages)]
     if loses_negation(sentence, translation, languages):
         found.append("a negation is lost")
     if other := other_language(sentence, languages[0]):
         found.append(f"the text seems to be in {other}, not {languages[0]}")
-    if score < UNSURE[has_base]:
+    if score < UNSURE:
         found.append("low confidence")
     return found

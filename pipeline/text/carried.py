@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Self
 import regex
 
 from .characters import UNSPACED, WORD
+from .meaning import is_negation
 
 Kind = Literal["number", "name", "sign"]
 
@@ -100,7 +101,7 @@ class Finder:
             return "sign"
         if group == "address" or foreign:
             return "name"
-        if not self.names:
+        if not self.names or is_negation(text.lower(), self.language):
             return None
         if group == "titled":
             return "name"

@@ -121,7 +121,7 @@ def test_a_wrong_column_is_named(run, tmp_path):
     ],
 )
 def test_concerns(sentence, translation, score, expected):
-    assert concerns(sentence, translation, score, ("en", "de"), False) == expected
+    assert concerns(sentence, translation, score, ("en", "de")) == expected
 
 
 def test_german_or_a_table_given_as_lines_is_said():
