@@ -56,7 +56,7 @@ class TableOptions(NamedTuple):
 
 def oddities(lines: Sequence[str], language: str) -> Iterator[str]:
     lines = list(filter(None, lines))[:50]
-    for delimiter in (r",(?! |\d{3}\b)", r";(?! )"):
+    for delimiter in (r",(?! |\d{3}\b)", r";(?! |$)"):
         if len(lines) > 1 and all(re.search(delimiter, line) for line in lines):
             yield "the input looks like a table; translate one column with --column and --output"
     text = " ".join(lines)

@@ -238,6 +238,7 @@ class Look(Section):
     glossary: str
     margin: Amount
     weight: Amount
+    floor: float
 
 
 class Decode(Section):

@@ -1,7 +1,8 @@
 """Lets a photo revise a translation.
 
 A sense that suits the photo clearly better than the draft's word is tried. Of the draft and these
-tries, the best by log-probability + weight * the sentence's fit to the photo is kept.
+tries, the best by log-probability + weight * the sentence's fit to the photo is kept, unless even
+that fits so badly that the photo must show something else.
 """
 
 import sys
@@ -111,7 +112,16 @@ class Looker:
                     likelihood + bonus,
                     change and change._replace(log_probability=likelihood),
                 )
-        return {row: change for row, (_, change) in best.items() if change}
+        changes = {row: change for row, (_, change) in best.items() if change}
+        return {
+            row: change
+            for row, change in changes.items()
+            if self.match(change.translation, rows[row]) > self.settings.floor
+        }
+
+    def match(self, translation: str, photo: Tensor) -> float:
+        """The encoder's log-odds that the sentence is the photo's caption."""
+        return float(self.eyes.texts([translation])[0] @ photo) + self.eyes.bias
 
     def _possible(self, line: str, drafts: Sequence[str]) -> list[Change]:
         changes = [
@@ -156,7 +166,7 @@ BATCH = 8
 
 
 class Eyes:
-    """SigLIP or SigLIP 2. A photo's vector times a text's is their logit, up to a constant."""
+    """SigLIP or SigLIP 2. A photo's vector times a text's is their logit, less `bias`."""
 
     def __init__(self, name: str, device: torch.device) -> None:
         name, revision = pinned(name)
@@ -173,6 +183,7 @@ class Eyes:
             if type(module) is nn.Linear:
                 module.__class__ = Affine
         self.network, self.device = network.float().to(device), device
+        self.bias = network.logit_bias.item()
         self.known: dict[str, Tensor] = {}
 
     @torch.inference_mode()

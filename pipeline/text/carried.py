@@ -33,7 +33,7 @@ PART = regex.compile(
           {CODE}(?:[-–.,:/'×]{CODE})*(?:\ ?(?:[%‰\p{{Sc}}](?!\d)|°(?:[CF]\b)?))? )
     | (?P<titled> (?:(?:Mrs?|Ms|Dr|Prof|St)\.?\ )++(?=\p{{Lu}}){LETTERS} )
     | (?P<word> {LETTERS} | (?={UNSPACED})\X )
-    | (?P<symbol> (?=[[\p{{Sm}}\p{{Sc}}]--\p{{ASCII}}])\X )
+    | (?P<symbol> [<>] | (?=[[\p{{Sm}}\p{{Sc}}]--\p{{ASCII}}])\X )
     """,
     regex.VERBOSE | regex.V1,
 )

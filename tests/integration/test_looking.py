@@ -37,7 +37,7 @@ SMALL_MODEL = ROOT / "pretrained/multi30k-en-de"
 class WordEyes:
     """A photo is a word, and suits a text by 5 logits if the text has that word."""
 
-    words = ("Kran", "Kranich", "Hund", "Pferd")
+    words, bias = ("Kran", "Kranich", "Hund", "Pferd"), -5
 
     def __init__(self, name, device):
         pass
@@ -119,6 +119,7 @@ def test_a_cached_archive_is_unpacked(tmp_path, monkeypatch, ding):
         ("Hund", BIRD, 0, {}, None),  # the photo says nothing of it
         ("Kranich", BIRD, 81, {}, None),  # the sentence has decided: 16 * 5 nats do not pay
         ("Kranich", BIRD, 10, {"margin": 5}, None),
+        ("Kranich", BIRD, 0, {"floor": 1}, None),  # the photo shows something else
         ("Kranich", "Der Kran des Kranichs", 0, {}, None),  # the old word is still there
     ],
 )
@@ -189,7 +190,15 @@ def test_a_pair_without_a_photo_is_skipped_and_a_tie_is_officially_wrong(tmp_pat
 def test_the_graph_looks_with_right_and_wrong_photos_and_scores_contrasts(tmp_path, siglip, ding):
     looking = "look.enabled=true", f"look.encoder={siglip}", f"look.dictionary={ding}"
     contrasts = f"evaluate.contrasts={contrast_set(tmp_path / 'set', range(4))}"
-    settings = *TINY, "systems=[nmt]", "pretrain.epochs=0", *looking, "look.margin=0", contrasts
+    settings = (
+        *TINY,
+        "systems=[nmt]",
+        "pretrain.epochs=0",
+        *looking,
+        "look.margin=0",
+        "look.floor=-99",
+        contrasts,
+    )
     workspace = make_workspace(tmp_path / "work", *settings)
     shell(workspace, "dvc", "repro")
     assert (workspace / "runs/translations/nmt-1/val.wrong_image.txt").exists()
