@@ -97,7 +97,7 @@ class Finder:
         foreign = not self.characters.issuperset(text.lower())
         if group == "number":
             return "number" if self.numbers or not (text.isascii() and text.isalnum()) else None
-        if group == "sign" or (group == "symbol" and foreign):
+        if group == "sign" or (group == "symbol" and (foreign or text in "<>")):
             return "sign"
         if group == "address" or foreign:
             return "name"
