@@ -17,7 +17,6 @@ from ..support.files import read_lines
 from ..support.progress import meter
 from ..text.characters import require_short
 from .contrast import Dictionary, Encoder, Glossary, Looks, set_looking
-from .inputs import Chunk, Partner, filled, opened, read_checked
 
 if TYPE_CHECKING:
     from ..translator import Translator
@@ -134,7 +133,7 @@ def translate(
     ] = False,
 ) -> None:
     """Translate raw sentences: one line out for each line in."""
-    from .inputs import GivenImages
+    from .inputs import Chunk, GivenImages, Partner, filled, opened, read_checked
 
     def load(sentences: int) -> "Translator":
         translator = _load(model, device, precision, languages, sentences)
