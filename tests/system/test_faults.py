@@ -64,8 +64,11 @@ def listing(folder):
     return {(parent, name) for parent, dirs, files in os.walk(folder) for name in dirs + files}
 
 
+LIVE = Path("runs/evaluation/curves.json")  # training rewrites it, until `evaluate` runs
+
+
 def outputs(folder):
-    """All but the curves, which grow while a model trains, and drafts, which DVC ignores."""
+    """All but the logs of the curves, and drafts, which DVC ignores."""
     files = {
         path: data
         for part in ("data", "runs", "metrics", "report")
@@ -74,7 +77,7 @@ def outputs(folder):
     return {
         path: data
         for path, data in files.items()
-        if "curves" not in str(path) and ".partial" not in str(path)
+        if "curves" not in path.parts and ".partial" not in str(path)
     }
 
 
@@ -92,7 +95,7 @@ def test_every_stage_killed_at_a_random_moment_ends_with_the_same_files(finished
         assert all(
             whole[path] == data
             for path, data in outputs(folder).items()
-            if "photos" not in path.parts
+            if "photos" not in path.parts and path != LIVE
         )
         run_stages(folder, command)
     assert outputs(folder) == whole
@@ -113,6 +116,7 @@ def test_ctrl_c_ends_quietly_and_training_resumes(finished, copy, capsys):
     assert not (copy / "runs/models/vmmt_c-1").exists()
     run_stages(copy, "finetune vmmt_c-1")
     assert "resuming after update" in capsys.readouterr().out
+    run_stages(copy, "evaluate")
     assert outputs(copy) == outputs(finished)
     assert not contents(copy / ".resume")
 
