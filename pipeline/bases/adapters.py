@@ -90,7 +90,7 @@ class Projection:
         down, up = self._adapters(0.0 if self.untuned else strength)
         if int16:
             return _Int16Adapted.apply(x, down, up, bias, *self.frozen[True], relu)
-        y = linear(x, self.frozen[False], bias) + x @ down.T @ up.T
+        y = linear(x, self.frozen[False], bias) + x @ down.T @ up
         return y.relu() if relu else y
 
     def _weight(self) -> Tensor:
@@ -105,9 +105,9 @@ class Projection:
         return torch.cat([part * gain for part, gain in zip(parts, self.gains, strict=True)])
 
     def _adapters(self, strength: float) -> tuple[Tensor, Tensor]:
-        """[ranks, inputs] and [outputs, ranks]"""
+        """[ranks, inputs] and [ranks, outputs]"""
         ups = [
-            layer.lora_B.default.weight * (layer.scaling["default"] * gain * strength)
+            layer.lora_B.default.weight.T * (layer.scaling["default"] * gain * strength)
             for layer, gain in zip(self.layers, self.gains, strict=True)
         ]
         downs = [layer.lora_A.default.weight for layer in self.layers]
@@ -118,11 +118,14 @@ class Projection:
             return self._weight()
         down, up = self._adapters(self.strength)
         with torch.autocast(up.device.type, enabled=False):
-            return torch.addmm(self._weight(), up, down)
+            return torch.addmm(self._weight(), up.T, down)
 
 
 class _Int16Adapted(torch.autograd.Function):
-    """x (W + up down)^T + bias, with no gradient for W or the bias."""
+    """x (W^T + down^T up) + bias, with no gradient for W or the bias.
+
+    Every thin matrix has its ranks as rows, which makes MKL's products with it three times as fast.
+    """
 
     @staticmethod
     def forward(
@@ -135,8 +138,8 @@ class _Int16Adapted(torch.autograd.Function):
         transposed: Int16Weight,
         relu: bool,
     ) -> Tensor:
-        low = x @ down.T
-        y = weight(x, bias, base=low @ up.T, relu=relu)
+        low = down @ x.T
+        y = weight(x, bias, base=low.T @ up, relu=relu)
         ctx.transposed = transposed
         ctx.save_for_backward(x, down, up, low, y if relu else None)
         return y
@@ -147,6 +150,6 @@ class _Int16Adapted(torch.autograd.Function):
         x, down, up, low, y = ctx.saved_tensors
         if y is not None:
             dy = torch.ops.aten.threshold_backward(dy, y, 0)
-        dlow = dy @ up
-        dx = ctx.transposed(dy, base=dlow @ down) if ctx.needs_input_grad[0] else None
-        return dx, dlow.T @ x, (low.T @ dy).T, None, None, None, None
+        dlow = up @ dy.T
+        dx = ctx.transposed(dy, base=dlow.T @ down) if ctx.needs_input_grad[0] else None
+        return dx, dlow @ x, low @ dy, None, None, None, None
