@@ -152,8 +152,9 @@ look:                           # when decoding, a photo chooses among the sense
   dictionary: auto              # Ding's German-English file; auto finds or downloads it; or none
   glossary: inputs/none         # a file of lines such as `crane: Kran; Kranich`
   margin: 3                     # logits by which a sense must suit the photo better, to be tried
-  weight: 16                    # nats for each logit by which a sentence suits the photo
-  floor: -12                    # the logit that a changed sentence must reach; below, the photo is unrelated
+  misfit: -7                    # a draft whose logit is under this is in doubt, and senses then need no margin
+  weight: 20                    # nats for each logit by which a sentence suits the photo
+  floor: -10                    # the logit that a changed sentence must reach; below, the photo is unrelated
 
 describe:                       # the description models of Elliott et al., on pairs with an image
   variants: []                  # any of mlm, lm_lm, mlm_mlm, lm_mlm, mlm_lm

@@ -237,6 +237,7 @@ class Look(Section):
     dictionary: str
     glossary: str
     margin: Amount
+    misfit: float
     weight: Amount
     floor: float
 

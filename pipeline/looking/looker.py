@@ -1,8 +1,9 @@
 """Lets a photo revise a translation.
 
-A sense that suits the photo clearly better than the draft's word is tried. Of the draft and these
-tries, the best by log-probability + weight * the sentence's fit to the photo is kept, unless even
-that fits so badly that the photo must show something else.
+A sense that suits the photo clearly better than the draft's word is tried, and so is one that suits
+it at all better if the draft as a whole fits badly. Of the draft and these tries, the best by
+log-probability + weight * the sentence's fit to the photo is kept, unless even that fits so badly
+that the photo must show something else.
 """
 
 import sys
@@ -29,6 +30,7 @@ from .senses import WORD, Senses, doubts, find_ding, is_form, read_ding, read_gl
 
 PROMPTS = {"de": "ein foto: {}", "en": "a photo: {}", "fr": "une photo : {}"}
 TRIES = 2  # new translations of a sentence, at most
+REACH = 4  # logits under the floor from which one changed word may still lift a draft
 
 # Both also get each sentence's row among those given to `revise`.
 Translate = Callable[[list[int], list[str]], list[str]]
@@ -91,10 +93,17 @@ class Looker:
     ) -> dict[int, Change]:
         """By row. `drafts` has each line's translations without the photo, best first."""
         rows = {row: photo for row, photo in enumerate(photos) if photo is not None}
+        self.eyes.texts([drafts[row][0] for row in rows])  # all in one go
+        lowest = self.settings.floor - REACH
+        rows = {row: p for row, p in rows.items() if self.match(drafts[row][0], p) > lowest}
         open_ = {row: self._possible(lines[row], drafts[row]) for row in rows}
         words = (word for each in open_.values() for change in each for word in change.fits)
-        self.eyes.texts([self.prompt.format(word) for word in words])  # all in one go
-        tries = [(row, one) for row in rows for one in self._promising(open_[row], rows[row])]
+        self.eyes.texts([self.prompt.format(word) for word in words])
+        tries = [
+            (row, change)
+            for row, photo in rows.items()
+            for change in self._promising(open_[row], drafts[row][0], photo)
+        ]
         fresh = [(row, change.source) for row, change in tries if change.source]
         again = iter(translate([row for row, _ in fresh], [source for _, source in fresh]))
         tries = [(row, c._replace(translation=c.translation or next(again))) for row, c in tries]
@@ -134,18 +143,21 @@ class Looker:
                 Change(doubt.word, doubt.written, rival, fits, doubt.put(line, rival))
                 for rival in doubt.rivals
             ]
-        return changes
+        # The encoder would read a word of the source as that language's, in all its senses.
+        copies = set(WORD.findall(line.lower()))
+        return [change for change in changes if change.new.lower() not in copies]
 
-    def _promising(self, changes: list[Change], photo: Tensor) -> list[Change]:
+    def _promising(self, changes: list[Change], draft: str, photo: Tensor) -> list[Change]:
         def fit(word: str) -> float:
             return float(self.eyes.texts([self.prompt.format(word)])[0] @ photo)
 
         fitted = (
             c._replace(fits={word: fit(word) - fit(c.old) for word in c.fits}) for c in changes
         )
-        clear = [change for change in fitted if change.fits[change.new] > self.settings.margin]
-        clear.sort(key=lambda change: -change.fits[change.new])
-        return [c for c in clear if c.source][:TRIES] + [c for c in clear if not c.source]
+        ranked, margin = sorted(fitted, key=lambda c: -c.fits[c.new]), self.settings.margin
+        needed = 0 if self.match(draft, photo) < self.settings.misfit else margin
+        senses = [c for c in ranked if c.source and c.fits[c.new] > needed]
+        return senses[:TRIES] + [c for c in ranked if not c.source and c.fits[c.new] > margin]
 
 
 def _senses(settings: Look, languages: tuple[str, str]) -> Senses:

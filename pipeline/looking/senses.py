@@ -77,6 +77,7 @@ def read_ding(path: Path) -> Senses:
             if not (kind and (words := _single_words(usual))):
                 continue
             singulars.update(() if "{pl}" in own else words)
+            words = _plainest_first(words)
             for key in filter(str.islower, keys):
                 senses[key].append(Sense(words, kind))
                 plurals += [(key, words)] * ("{pl}" in own and key.endswith("s"))
@@ -90,6 +91,12 @@ def read_ding(path: Path) -> Senses:
             known = {word for sense in senses[key[:-1]] for word in sense.words}
             senses[key[:-1]] += [Sense(found[:1])] * known.isdisjoint(found)
     return dict(senses)
+
+
+def _plainest_first(words: tuple[str, ...]) -> tuple[str, ...]:
+    """Ding leads with a compound that pins the sense down, as in `Essgabel; Gabel`."""
+    heads = [word for word in words[1:] if words[0].lower().endswith(word.lower())]
+    return tuple(dict.fromkeys([*heads[:1], *words]))
 
 
 def read_glossary(path: Path) -> Senses:

@@ -29,6 +29,7 @@ Hund {m}; Köter {m} [pej.]; Rüde {m} :: dog
 Rüde {m} :: dog; male dog
 Pferd {n} :: dog
 laufen {vi} :: to run
+Essgabel {f}; Forke {f}; Gabel {f} :: table fork; fork
 """
 LINE, DRAFT, BIRD = "The crane stands.", "Der Kran steht.", "Der Kranich steht."
 SMALL_MODEL = ROOT / "pretrained/multi30k-en-de"
@@ -79,6 +80,7 @@ def test_the_dictionary_gives_usual_single_words_and_the_singular_of_a_family(di
     assert found["crane"] == [Sense(("Kran",)), Sense(("Kranich",))]
     assert found["dog"][0] == Sense(("Hund", "Rüde"))
     assert found["run"] == [Sense(("laufen",), "verb")]
+    assert found["fork"] == [Sense(("Gabel", "Essgabel", "Forke"))]
 
 
 def test_a_synonym_is_no_rival_and_an_inflected_word_is_recognised(ding):
@@ -117,9 +119,11 @@ def test_a_cached_archive_is_unpacked(tmp_path, monkeypatch, ding):
         ("Kranich", BIRD, 10, {}, BIRD),
         ("Kran", BIRD, 0, {}, None),  # the draft suits the photo
         ("Hund", BIRD, 0, {}, None),  # the photo says nothing of it
-        ("Kranich", BIRD, 81, {}, None),  # the sentence has decided: 16 * 5 nats do not pay
+        ("Kranich", BIRD, 101, {}, None),  # the sentence has decided: 20 * 5 nats do not pay
         ("Kranich", BIRD, 10, {"margin": 5}, None),
-        ("Kranich", BIRD, 0, {"floor": 1}, None),  # the photo shows something else
+        ("Kranich", BIRD, 10, {"margin": 5, "misfit": -4}, BIRD),  # the draft fits too badly
+        ("Kranich", BIRD, 0, {"floor": -0.5}, None),  # the draft is far under it
+        ("Kranich", BIRD, 0, {"floor": -1.5}, BIRD),
         ("Kranich", "Der Kran des Kranichs", 0, {}, None),  # the old word is still there
     ],
 )
@@ -140,13 +144,30 @@ def test_a_change_needs_a_clear_photo_and_the_translators_consent(
         assert str(changes[1]) == "crane: Kran -> Kranich (Kranich +5.0, Kran +0.0)"
 
 
+@pytest.mark.parametrize(
+    ("line", "floor", "changed"),
+    [(LINE, -3, True), ("The Kranich stands.", -3, False), (LINE, -1.5, False)],
+)
+def test_an_alternative_must_reach_the_floor_and_be_no_copy(monkeypatch, line, floor, changed):
+    monkeypatch.setattr(search, "Eyes", WordEyes)
+    looker = search.Looker({"dictionary": "none", "margin": 1, "floor": floor}, ("en", "de"), CPU)
+    changes = looker.revise(
+        [line],
+        [[DRAFT, BIRD]],
+        [0.6 * looker.see(["Kranich"])[0]],  # the draft's logit is -5, and the other's -2
+        lambda rows, sources: [],
+        lambda rows, texts: [0] * len(texts),
+    )
+    assert bool(changes) == changed
+
+
 def test_a_stored_text_model_takes_photos_and_prefers_by_the_searchs_score(monkeypatch, ding):
     monkeypatch.setattr(search, "Eyes", WordEyes)
     translator = Translator.load(SMALL_MODEL, look={"dictionary": str(ding)})
     lines, texts = ["A dog runs."] * 2, ["Ein Hund rennt.", "Ein Pferd rennt."]
     assert translator.translate(lines, ["Hund", None]) == translator.translate(lines)
     plain = translator.score(lines, texts, carry=False)
-    assert translator.preference(lines, texts, "Pferd") == pytest.approx([plain[0], plain[1] + 80])
+    assert translator.preference(lines, texts, "Pferd") == pytest.approx([plain[0], plain[1] + 100])
     changes = translator.revise(lines, [texts] * 2, ["Hund", "Pferd"])
     assert [(row, change.new) for row, change in changes.items()] == [(1, "Pferd")]
 
