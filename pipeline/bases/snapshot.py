@@ -1,12 +1,12 @@
 """Finds a base on disk or downloads it, and makes sure that it is the one meant."""
 
 import hashlib
-from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from ..config.schema import Model
+from ..support.download import from_hub
 from ..support.errors import InputError
 from ..support.files import read_json
 
@@ -58,22 +58,12 @@ def _require_supported(name: str, folder: Path) -> None:
 
 @cache
 def _snapshot(name: str, revision: str) -> Path:
-    """What is cached is used without asking the Hub. Weights come last, once they are of use."""
-    from huggingface_hub import snapshot_download  # slow to load, and most models have no base
+    """Weights come last, once they are known to be of use."""
 
-    def fetch(*patterns: str, offline: bool = False) -> Path:
-        options: dict[str, Any] = {"revision": revision or None, "local_files_only": offline}
-        try:
-            return Path(snapshot_download(name, allow_patterns=list(patterns), **options))
-        except Exception as error:  # the Hub's own, and those of whichever HTTP client it uses
-            reason = str(error).strip().partition("\n")[0]
-            raise InputError(
-                f"the base {name} is not a folder, and Hugging Face does not give it: {reason}"
-            ) from None
+    def whole(folder: Path) -> bool:
+        return bool(_weights(folder)) and _has(folder, PIECES)
 
-    with suppress(InputError):
-        if _weights(folder := fetch("config.json", offline=True)) and _has(folder, PIECES):
-            return folder
+    fetch = partial(from_hub, "the base", name, revision or None, whole)
     _require_supported(name, folder := fetch("*.json", *PIECES))
     for kind in WEIGHTS:
         if not _weights(folder):

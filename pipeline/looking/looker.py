@@ -8,14 +8,11 @@ that the photo must show something else.
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 import transformers
-from huggingface_hub import snapshot_download
 from torch import Tensor, nn
 
 from ..config.params import defaults, validated
@@ -23,6 +20,7 @@ from ..config.schema import Look
 from ..config.types import NO_PATH
 from ..ops.linear import Affine
 from ..ops.precision import computing_in
+from ..support.download import from_hub
 from ..support.errors import InputError
 from ..vision.encoder import pinned
 from ..vision.photos import Picture, open_photo
@@ -175,6 +173,7 @@ def _senses(settings: Look, languages: tuple[str, str]) -> Senses:
 
 
 BATCH = 8
+FILES = ("*.json", "*.model", "model*.safetensors")
 
 
 class Eyes:
@@ -183,8 +182,9 @@ class Eyes:
     def __init__(self, name: str, device: torch.device) -> None:
         name, revision = pinned(name)
         transformers.logging.set_verbosity_error()  # it warns of ids that SigLIP never uses
+        if not (folder := Path(name)).is_dir():
+            folder = from_hub("the image-text encoder", name, revision, _whole, *FILES)
         try:
-            folder = name if Path(name).is_dir() else _downloaded(name, revision)
             transformers.logging.disable_progress_bar()  # the download's is the one worth seeing
             network: Any = transformers.SiglipModel.from_pretrained(folder)
             self.processor = transformers.AutoProcessor.from_pretrained(folder)
@@ -224,15 +224,8 @@ class Eyes:
         return [self.known[line] for line in lines]
 
 
-def _downloaded(name: str, revision: str | None) -> str:
-    """What is cached whole is used without asking the Hub."""
-    patterns = ["*.json", "*.model", "model*.safetensors"]
-    fetch = partial(snapshot_download, name, revision=revision, allow_patterns=patterns)
-    with suppress(OSError):
-        folder = str(fetch(local_files_only=True))
-        if all(any(Path(folder).glob(part)) for part in ("model*", "tokenizer*", "preprocessor*")):
-            return folder
-    return str(fetch())
+def _whole(folder: Path) -> bool:
+    return all(any(folder.glob(part)) for part in ("model*", "tokenizer*", "preprocessor*"))
 
 
 def _unit(vectors: Tensor) -> Tensor:
