@@ -8,7 +8,7 @@ from pipeline.evaluation.curves import plot_rows
 from pipeline.evaluation.details import Details
 from pipeline.evaluation.metrics import scorer_for
 from pipeline.evaluation.outputs import Folders, Outputs, joined_curves
-from pipeline.evaluation.results import SplitResults, headline, studies_the_image
+from pipeline.evaluation.results import SplitResults, headline, on_photographed, studies_the_image
 from pipeline.evaluation.significance import coverage_note
 from pipeline.support.files import staged, write_json
 
@@ -34,8 +34,10 @@ def main() -> None:
             wide = studies_the_image(params, scored.results)
             for system in outputs.systems:
                 if result := scored.results.get(system.name):
-                    flat = headline(system, result, wide, seeds)
-                    write_json(metrics / split / f"{system.name}.json", flat)
+                    file = f"{split}/{system.name}.json"
+                    write_json(metrics / file, headline(system, result, seeds))
+                    if wide and (row := on_photographed(result)):
+                        write_json(metrics / "photographed" / file, row)
             for warning in splits[split].notes:
                 print(f"note on {split}: {warning}")
         for name, runs in runs_of(outputs.systems).items():

@@ -154,30 +154,46 @@ def studies_the_image(params: Params, results: dict[str, Result]) -> bool:
     )
 
 
-def headline(system: Entrant, result: Result, wide: bool, seeds: int) -> dict[str, float]:
+def headline(system: Entrant, result: Result, seeds: int) -> dict[str, float]:
     """The flat figures of metrics/SPLIT/SYSTEM.json, for `dvc metrics show`.
 
-    If `wide`, every score is also given on the photographed sentences and with wrong images.
-
-    If not, there is room for BLEU on the photographed sentences, or for the spread over seeds.
+    There is room for BLEU on the photographed sentences, or for the spread over seeds.
     """
-    scores, main = result.scores, main_score(list(result.scores))
-    flat = {
-        name: round(value, 2)
-        for name, value in scores.items()
-        if wide or PHOTOGRAPHED not in name or (name == f"{main}{PHOTOGRAPHED}" and seeds == 1)
-    }
+    main, flat = main_score(list(result.scores)), _flat(result, photographed=False)
+    if seeds == 1 and (name := f"{main}{PHOTOGRAPHED}") in result.scores:
+        flat[name] = round(result.scores[name], 2)
     declared = system.figures[0].diagnostics if system.figures else {}
     for name, value in result.diagnostics.items():
         if name in declared and declared[name].headline:
             flat[name] = round(value, max(2, declared[name].digits))
         elif name == "perplexity" and system.kind == "describer":
             flat[name] = round(value, 2)
-    for condition, altered in result.conditions.items():
-        for name in altered.tests:
-            if name.removesuffix(PHOTOGRAPHED) == main or name.startswith(PROBES):
-                flat[f"{name}_{condition}"] = round(altered.scores[name], 2)
-    for ending in ("", PHOTOGRAPHED) if wide else ("",):
-        if test := result.tests.get(f"{main}{ending}"):
-            flat[f"p_value{ending}"] = max(round(test.p_value, 3), 0.001)
+    return flat | _tested(result, "")
+
+
+def on_photographed(result: Result) -> dict[str, float]:
+    """The same scores on the sentences that have a photo, under the same names: a row, not columns."""
+    return _flat(result, photographed=True) | _tested(result, PHOTOGRAPHED)
+
+
+def _flat(result: Result, photographed: bool) -> dict[str, float]:
+    return {
+        name.replace(PHOTOGRAPHED, ""): round(value, 2)
+        for name, value in result.scores.items()
+        if (PHOTOGRAPHED in name) == photographed
+    }
+
+
+def _tested(result: Result, ending: str) -> dict[str, float]:
+    """The main score and the accuracies under each other condition, and the main score's p."""
+    main = main_score(list(result.scores))
+    flat = {
+        f"{plain}_{condition}": round(altered.scores[name], 2)
+        for condition, altered in result.conditions.items()
+        for name in altered.tests
+        if name == (plain := name.removesuffix(PHOTOGRAPHED)) + ending
+        and (plain == main or plain.startswith(PROBES))
+    }
+    if test := result.tests.get(f"{main}{ending}"):
+        flat["p_value"] = max(round(test.p_value, 3), 0.001)
     return flat

@@ -236,7 +236,9 @@ def data_table(coverage: dict[str, list[bool]], filtered: dict[str, dict[str, in
 
 
 def systems_table(params: Params, metrics: Path, metric: str) -> Table:
-    splits = params.corpus.tests or ["val"]
+    splits, title = params.corpus.tests or ["val"], f"{metric.replace('bleu', 'BLEU')} by test set"
+    if PHOTOGRAPHED in metric and (metrics / "photographed").is_dir():
+        metrics, metric = metrics / "photographed", metric.replace(PHOTOGRAPHED, "")
     found = {
         split: {path.stem: read_json(path) for path in sorted((metrics / split).glob("*.json"))}
         for split in splits
@@ -245,9 +247,7 @@ def systems_table(params: Params, metrics: Path, metric: str) -> Table:
         raise InputError(f"{metrics}/ lacks scores for these settings; run `dvc repro` first")
     everyone = [name for scores in found.values() for name in scores]
     systems = list(dict.fromkeys([*(s for s in params.translators if s in everyone), *everyone]))
-    tested = metric == main_score(
-        params.evaluate.metrics
-    )  # a metrics file holds the p of this one alone
+    tested = metric == main_score(params.evaluate.metrics)  # the files hold its p alone
     rows, best = [[system] for system in systems], []
     for column, scores in enumerate(found.values(), 1):
         if not (values := {name: each[metric] for name, each in scores.items() if metric in each}):
@@ -266,5 +266,4 @@ def systems_table(params: Params, metrics: Path, metric: str) -> Table:
     caption += " The best is in bold."
     if tested:
         caption += f" † differs from {params.evaluate.baseline} at p < {LEVEL}, by a paired test."
-    title = f"{metric.replace('bleu', 'BLEU')} by test set"
     return Table(title, ["system", *splits], rows, caption, best_cells=best)

@@ -37,8 +37,10 @@ def test_an_image_effect_is_tested_on_the_photographed_sentences(tmp_path):
     wrong = gated["conditions"]["wrong_image"]
     assert wrong["tests"]["bleu_photographed"]["p_value"] < 0.01
     assert wrong["baseline_tests"]["bleu_photographed"]["p_value"] > 0.05
-    assert flat["gated"]["p_value_photographed"] == 0.001 < 0.05 < flat["vmmt_c"]["p_value"]
-    assert flat["gated"]["bleu_photographed_wrong_image"] < flat["gated"]["bleu_photographed"] - 20
+    row = read_json(tmp_path / "metrics/photographed/test/gated.json")
+    assert row["p_value"] == 0.001 < 0.05 < flat["vmmt_c"]["p_value"]
+    assert row["bleu"] == round(gated["scores"]["bleu_photographed"], 2)
+    assert row["bleu_wrong_image"] < row["bleu"] - 20 and row.keys() == flat["gated"].keys()
     assert not any(name.startswith("people") for name in flat["gated"])
     test = gated["tests"]["bleu"]
     assert test["p_value"] == pytest.approx(2 * test["p_uncorrected"])
@@ -47,16 +49,17 @@ def test_an_image_effect_is_tested_on_the_photographed_sentences(tmp_path):
 @pytest.mark.parametrize(
     ("seeds", "extra"), [("[1]", "bleu_photographed"), ("[1,2,3]", "bleu_std")]
 )
-def test_multi30ks_default_metrics_fit_100_columns(tmp_path, seeds, extra):
-    experiment(tmp_path, "multi30k", "systems=[nmt,vmmt_f,vmmt_c]", f"seeds={seeds}", size=50)
+@pytest.mark.parametrize(("third", "width"), [("vmmt_f", 100), ("gated", 130)])
+def test_multi30ks_metrics_fit_a_terminal(tmp_path, third, width, seeds, extra):
+    experiment(tmp_path, "multi30k", f"systems=[nmt,{third},vmmt_c]", f"seeds={seeds}", size=50)
     run_stages(tmp_path, "evaluate")
     files = {
         path.relative_to(tmp_path).as_posix(): {"data": read_json(path)}
-        for path in tmp_path.glob("metrics/*/*.json")
+        for path in tmp_path.glob("metrics/**/*.json")
     }
     table = metrics_table({"": {"data": files}})
     shown = tabulate(list(table), table.keys(), "plain", disable_numparse=True)
-    assert max(map(len, shown.splitlines())) <= 100
+    assert max(map(len, shown.splitlines())) <= width
     assert {"bleu", "chrf3", "kl", "p_value", extra} <= set(table.keys())
 
 
