@@ -3,11 +3,14 @@
 Without one, the CPU stands in for it, with a GPU's padded batches and fixed shapes.
 """
 
+from contextlib import nullcontext
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 import pytest
 import torch
+from torch._subclasses import FakeTensorMode
 
 from pipeline.bases.base_tokenizer import tokenizer_of
 from pipeline.data.batching import fixed_shape
@@ -92,6 +95,25 @@ def test_muon_with_weight_decay_equals_the_cpus(kind):
     run = small_run("nmt", "training.optimizer=muon", "training.weight_decay=10")
     ours, theirs = train(kind, open_device(DEVICE), run)[1], train(Step, CPU, run)[1]
     torch.testing.assert_close(ours, theirs, rtol=5e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("backbone", ["transformer", "lstm"])
+@pytest.mark.parametrize("name", [name for name in LEARNERS if "patches" not in reads(name)])
+def test_an_update_on_fake_tensors_reads_no_value_and_stays_on_its_device(
+    name, backbone, monkeypatch
+):
+    """The device is `meta`, since autograd asks the driver about even a fake CUDA tensor."""
+    adam = import_module("torch.optim.adam")
+    monkeypatch.setattr("pipeline.training.step.computing_in", lambda *_: nullcontext())
+    monkeypatch.setattr(adam, "_device_dtype_check_for_fused", lambda *_: None)
+    monkeypatch.setattr(torch.__future__, "_overwrite_module_params_on_conversion", True)
+    run, device = small_run(name, *BACKBONES[backbone]), torch.device("meta")
+    system = small_system(run)
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        step = Step(system.to(device), random_pairs(40, device, patches=False), run)
+        rows, longest = fixed_shape(step.pairs, np.arange(20))
+        result = step.update(torch.from_numpy(rows).to(device), longest)
+    assert (result.device, result.shape) == (device, (len(step.names),))
 
 
 @needs_gpu
