@@ -69,6 +69,7 @@ class Looker:
 
     def see(self, pictures: Sequence[Picture | None]) -> list[Tensor | None]:
         """Each photo's vector. One that is given several times is encoded once."""
+        self.eyes.forget()
         keys = [p if isinstance(p, str | Path | None) else id(p) for p in pictures]
         distinct = {key: p for key, p in zip(keys, pictures, strict=True) if p is not None}
         vectors = list(self.eyes.photos(list(distinct.values()))) if distinct else []
@@ -173,6 +174,7 @@ def _senses(settings: Look, languages: tuple[str, str]) -> Senses:
 
 
 BATCH = 8
+REMEMBERED = 10_000  # texts, or 30 MB
 FILES = ("*.json", "*.model", "model*.safetensors")
 
 
@@ -198,6 +200,11 @@ class Eyes:
         self.bias = network.logit_bias.item()
         self.known: dict[str, Tensor] = {}
 
+    def forget(self) -> None:
+        """Between jobs, so that memory stays level over a long input."""
+        if len(self.known) > REMEMBERED:
+            self.known = {}  # not cleared: another thread may be reading it
+
     @torch.inference_mode()
     def photos(self, pictures: Sequence[Picture]) -> Tensor:
         vectors = []
@@ -211,8 +218,9 @@ class Eyes:
     @torch.inference_mode()
     def texts(self, lines: Sequence[str]) -> list[Tensor]:
         """SigLIP was trained on lower-cased texts padded to one length, and reads the padding."""
-        if not (new := [line for line in dict.fromkeys(lines) if line not in self.known]):
-            return [self.known[line] for line in lines]
+        known = self.known
+        if not (new := [line for line in dict.fromkeys(lines) if line not in known]):
+            return [known[line] for line in lines]
         longest = self.network.config.text_config.max_position_embeddings
         options = {"truncation": True, "max_length": longest, "padding": "max_length"}
         with computing_in("auto", self.device):
@@ -220,8 +228,8 @@ class Eyes:
                 part = new[start : start + BATCH]
                 ids = self.processor.tokenizer(list(map(str.lower, part)), **options).input_ids
                 found = self.network.text_model(torch.tensor(ids, device=self.device))
-                self.known.update(zip(part, _unit(found.pooler_output), strict=True))
-        return [self.known[line] for line in lines]
+                known.update(zip(part, _unit(found.pooler_output), strict=True))
+        return [known[line] for line in lines]
 
 
 def _whole(folder: Path) -> bool:

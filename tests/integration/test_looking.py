@@ -43,6 +43,9 @@ class WordEyes:
     def __init__(self, name, device):
         pass
 
+    def forget(self):
+        pass
+
     def photos(self, pictures):
         return 5 * torch.stack(self.texts(pictures))
 
@@ -182,6 +185,15 @@ def test_the_encoders_logits_are_transformers_own(siglip):
     expected = model(inputs.input_ids, inputs.pixel_values).logits_per_image - model.logit_bias
     ours = eyes.photos([photo]) @ torch.stack(eyes.texts(texts)).T
     torch.testing.assert_close(ours, expected, atol=0.02, rtol=0)
+
+
+def test_the_encoder_remembers_no_more_than_its_limit_between_jobs(siglip, monkeypatch):
+    monkeypatch.setattr(search, "REMEMBERED", 2)
+    looker = search.Looker({"encoder": str(siglip), "dictionary": "none"}, ("en", "de"), CPU)
+    for text, remembered in (("ein", 1), ("roter", 2), ("hund", 0)):
+        looker.eyes.texts([text])
+        looker.see([None])
+        assert len(looker.eyes.known) == remembered
 
 
 def contrast_set(folder, photos):
