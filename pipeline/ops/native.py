@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 from torch import Tensor
 
 from ..support.files import staged, write_text
-from ..support.resume import sealed
+from ..support.resume import is_intact, sealed
 
 SOURCES = Path(__file__).with_name("kernels")
 FLAGS = [
@@ -65,9 +65,7 @@ def library() -> ctypes.CDLL | None:
     try:
         if not built.exists():
             _build(command, built)
-        elif (
-            sealed((data := built.read_bytes())[:-32]) != data
-        ):  # loading it could kill the process
+        elif not is_intact(built.read_bytes()):  # loading it could kill the process
             print(f"note: {built} does not match its checksum; building it again", file=sys.stderr)
             _build(command, built)
         return ctypes.CDLL(str(built))

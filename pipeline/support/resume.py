@@ -21,6 +21,10 @@ def sealed(data: bytes) -> bytes:
     return data + hashlib.sha256(data).digest()
 
 
+def is_intact(data: bytes) -> bool:
+    return sealed(data[:-32]) == data
+
+
 def write_sealed(path: Path, data: bytes) -> None:
     write_bytes(path, sealed(data))
 
@@ -30,7 +34,7 @@ def read_sealed(path: Path) -> bytes | None:
     if not path.exists():
         return None
     data = path.read_bytes()
-    if sealed(data[:-32]) != data:
+    if not is_intact(data):
         print(f"starting clean: {path} is damaged, so its work is done again")
         return None
     return data[:-32]
