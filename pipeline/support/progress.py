@@ -40,17 +40,19 @@ def meter(description: str, total: int | None) -> Iterator[Callable[[int], None]
 
 
 def _logger(description: str, total: int | None) -> Callable[[int], None]:
-    done, start = 0, time.monotonic()
-    shown = start
+    """The rate counts from the first line: before it lie start-up, a first batch, or resumed work."""
+    done, shown = 0, time.monotonic()
+    first: tuple[float, int] | None = None
 
     def advance(amount: int) -> None:
-        nonlocal done, shown
+        nonlocal done, shown, first
         done += amount
         if time.monotonic() - shown >= LOG_EVERY:
             shown = time.monotonic()
+            start, before = first = first or (shown, done)
             line = f"{description}: {done}" + (f" of {total}" if total else "")
-            if total and 0 < done < total:
-                minutes = (shown - start) * (total - done) / done / 60
+            if total and before < done < total:
+                minutes = (shown - start) * (total - done) / (done - before) / 60
                 line += f", about {math.ceil(minutes)} min left"
             print(line, file=sys.stderr)
 

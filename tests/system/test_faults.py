@@ -215,4 +215,4 @@ def test_curves_can_be_plotted_and_the_time_left_is_given_before_a_run_ends(
     run_stages(copy, "finetune vmmt_c-1")
     rows = read_json(copy / "runs/evaluation/curves.json")
     assert any(row["model"] == "finetune/vmmt_c-1" and row["kl"] for row in rows)
-    assert re.search(r"training vmmt_c: 1 of \d+, about \d+ min left", capsys.readouterr().err)
+    assert re.search(r"training vmmt_c: 2 of \d+, about \d+ min left", capsys.readouterr().err)
