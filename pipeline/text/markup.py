@@ -157,7 +157,9 @@ def _unquoted(sentence: Sentence) -> Sentence:
 
 WORD = regex.compile(r"\S+")
 CORE = regex.compile(r"^\p{P}*(.*?)\p{P}*$")
-COST = 0.25  # a word joins a span if it loses more than this share of the largest loss
+# A word joins a span if it loses more than a share of the largest loss: the first share while the
+# span has no more words than in the source, and the second after that.
+COST, COST_BEYOND = 0.25, 0.6
 
 # Sources, and the words of a translation -> [sources, words] log-probabilities
 Scores = Callable[[list[str], list[str]], np.ndarray]
@@ -180,6 +182,7 @@ def wrapped(
         if not free.any():
             marks.append((len(translation), 2, i, wrap.opening + wrap.closing))
             continue
+        surcharge = 0.0
         if not any(map(str.isalnum, without[i])):
             gains = np.ones(len(words))
         elif held and translation.count(held) == 1:
@@ -188,8 +191,9 @@ def wrapped(
                 [1 if w.end() > at and w.start() < at + len(held) else -9 for w in words]
             )
         else:
-            gains = whole - rest - COST * max((whole - rest)[free].max(), 0)
-        first, last = _best_run(np.where(free, gains, -np.inf))
+            largest = max((whole - rest)[free].max(), 0)
+            gains, surcharge = whole - rest - COST * largest, (COST_BEYOND - COST) * largest
+        first, last = _best_run(np.where(free, gains, -np.inf), len(held.split()), surcharge)
         owners[first : last + 1] = i
         start, end = words[first].start(), words[last].end()
         if held[:1].isalnum():
@@ -203,7 +207,12 @@ def wrapped(
     return text + escape(translation[end:])
 
 
-def _best_run(gains: np.ndarray) -> tuple[int, int]:
-    """The first and last index of the run with the largest sum."""
+def _best_run(gains: np.ndarray, length: int, surcharge: float) -> tuple[int, int]:
+    """The first and last index of the run with the largest sum, less `surcharge` beyond `length`."""
+
+    def worth(run: tuple[int, int]) -> float:
+        inside = gains[run[0] : run[1] + 1]
+        return float(inside.sum()) - surcharge * max(len(inside) - length, 0)
+
     runs = ((first, last) for first in range(len(gains)) for last in range(first, len(gains)))
-    return max(runs, key=lambda run: gains[run[0] : run[1] + 1].sum())
+    return max(runs, key=worth)

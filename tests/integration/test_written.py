@@ -34,6 +34,7 @@ def test_each_sentence_comes_out_as_it_does_alone(translate):
     ("line", "part"),
     [
         ("A <b>black</b> dog runs.", "Ein <b>schwarzer</b> Hund"),
+        ("A man climbs a <b>mountain</b>.", "einen <b>Berg</b>"),
         (
             'A man in a <a href="?a&b">red <i>shirt</i></a>.',
             '<a href="?a&b">roten <i>Hemd</i></a>.',
