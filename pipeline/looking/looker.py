@@ -50,7 +50,8 @@ class Change(NamedTuple):
         """The new translation has the new word, and has lost the old one."""
         words = WORD.findall(self.translation)
         lost = words.count(self.old) < WORD.findall(draft).count(self.old)
-        return lost and any(is_form(word, self.new) for word in words)
+        shortened = self.new[:-1]  # "Beamter" is "der Beamte"
+        return lost and any(is_form(word, self.new) or word == shortened for word in words)
 
     def __str__(self) -> str:
         ranked = sorted(self.fits.items(), key=lambda pair: -pair[1])

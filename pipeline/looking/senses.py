@@ -156,13 +156,14 @@ def doubts(line: str, draft: str, senses: Senses) -> list[Doubt]:
     spare = [each for each in written[1:] if each not in taken and _is_noun(each[0])]
     result = []
     for word, own in known.items():
-        if not (places := found[word] or spare):
+        participle = word[0].endswith("ing")  # often written as a clause, and with no noun
+        if not (places := found[word] or ([] if participle else spare)):
             continue
         near = word.start() / len(line) * len(draft)
         used = min(places, key=lambda each: abs(each.start() - near))[0]
         same = [sense for sense in own if any(is_form(used, one) for one in sense.words)]
         kinds = {sense.kind for sense in same} or {"noun"}
-        synonyms = {one for sense in same if is_form(used, sense.words[0]) for one in sense.words}
+        synonyms = {one for sense in same for one in sense.words}
         rivals = [s.words[0] for s in own if s.kind in kinds and s.words[0] not in synonyms]
         if rivals:
             result.append(Doubt(word[0], word.span(), used, [*dict.fromkeys(rivals)]))

@@ -14,7 +14,7 @@ from pipeline import Translator
 from pipeline.evaluation.contrastive import Contrasts
 from pipeline.looking import looker as search
 from pipeline.looking import senses
-from pipeline.looking.looker import Eyes
+from pipeline.looking.looker import Change, Eyes
 from pipeline.looking.senses import Sense, doubts, find_ding, read_ding, read_glossary, swaps
 from pipeline.support.errors import InputError
 
@@ -90,6 +90,24 @@ def test_a_synonym_is_no_rival_and_an_inflected_word_is_recognised(ding):
     (doubt,) = doubts("The dog's ball", "Der Ball des Hundes", read_ding(ding))
     assert (doubt.written, doubt.rivals) == ("Hundes", ["Pferd"])
     assert doubt.put("The dog's ball", "Pferd") == "The Pferd's ball"
+
+
+def test_a_sense_that_lists_the_drafts_word_anywhere_is_a_synonym():
+    known = {"store": [Sense(("Laden", "Geschäft")), Sense(("Vorrat",))]}
+    (doubt,) = doubts("A sports store", "Ein Sportgeschäft", known)
+    assert doubt.rivals == ["Vorrat"]
+
+
+def test_a_noun_left_over_stands_for_a_missing_word_but_not_for_a_participle():
+    known = {"mole": [Sense(("Maulwurf",))], "walking": [Sense(("Gehen",))]}
+    (doubt,) = doubts("A mole walking", "Ein Maulkorb, der läuft", known)
+    assert (doubt.word, doubt.written) == ("mole", "Maulkorb")
+
+
+def test_a_change_is_made_if_its_word_is_inflected_by_losing_a_letter():
+    change = Change("officer", "Offizier", "Beamter", {})
+    assert change._replace(translation="Der Beamte steht.").is_made("Der Offizier steht.")
+    assert not change._replace(translation="Der Mann steht.").is_made("Der Offizier steht.")
 
 
 def test_the_models_own_alternatives_differ_in_one_long_word():
