@@ -136,7 +136,7 @@ finetune:                       # gold pairs only, keeping the weights with the 
   schedule: linear              # then: linear (to 0), inverse_sqrt, constant, or halving
   sampled_words: 0              # on a CPU, score this many words besides the batch's; 0 scores all
   consistency: 0                # weight on the divergence of two dropout passes (R-Drop); 0 for one
-  validate_every: 1             # epochs; the last update is always validated
+  validate_every: 1             # epochs, or a fraction of one; the last update is always validated
   patience: 10                  # stop after this many validations without a better BLEU
   average: 1                    # also try the mean of the weights at the last N validations
 

@@ -200,7 +200,7 @@ class Phase(Section):
     warmup: Count
     schedule: Annotated[str, one_of("linear", "inverse_sqrt", "constant", "halving")]
     sampled_words: Count
-    validate_every: Size
+    validate_every: Annotated[float, Field(gt=0)]
     consistency: Amount
 
 

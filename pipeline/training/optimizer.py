@@ -1,5 +1,6 @@
 """The optimisers and their learning rate: Adam, its kin, and Muon (Jordan et al. 2024)."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
@@ -95,7 +96,7 @@ def learning_rate(
         return phase.lr * (max(phase.warmup, 1) / update) ** 0.5
     if phase.schedule == "halving":  # each epoch, from the ninth or after perplexity first rises
         rises = [b["epoch"] + 1 for a, b in pairwise(history) if b["perplexity"] > a["perplexity"]]
-        return phase.lr * 0.5 ** max(0, epoch + 1 - min([FIRST_HALVED_EPOCH, *rises]))
+        return phase.lr * 0.5 ** max(0, epoch + 1 - math.ceil(min([FIRST_HALVED_EPOCH, *rises])))
     return phase.lr
 
 

@@ -106,16 +106,24 @@ class Trainer:
 
     def _epoch(self, updates: int, advance: Callable[[int], None]) -> None:
         state, phase = self.state, self.run.phase
+        batches = self._batches(state.epoch)
+        period = phase.validate_every * len(batches)
         self.system.train()
-        for rows in self._batches(state.epoch)[state.position :][: updates - state.update]:
+        for rows in batches[state.position :][: updates - state.update]:
             self._save_if_due()
             state.update += 1
             state.position += 1
             rate = learning_rate(phase, state.update, updates, state.epoch, state.history)
             self.pending.append(self.step(rows, state.update, rate))
             advance(1)
-        if state.epoch % phase.validate_every == 0 or state.update == updates:
-            self._validate(min(state.epoch, phase.epochs))
+            done = (state.epoch - 1) * len(batches) + state.position
+            if state.update == updates:
+                self._validate(min(state.epoch, phase.epochs))
+            elif done // period > (done - 1) // period:
+                self._validate(min(round(done / len(batches), 3), phase.epochs))
+                if self._out_of_patience():
+                    return
+                self.system.train()
         state.epoch, state.position = state.epoch + 1, 0
 
     def _batches(self, epoch: int) -> list[np.ndarray]:

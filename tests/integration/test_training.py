@@ -188,6 +188,23 @@ def test_the_mean_of_the_last_weights_is_kept_if_it_validates_better(tmp_path, o
     assert torch.equal(weights(training.system), seen[4 if wins else 1])
 
 
+@pytest.mark.parametrize(("patience", "updates"), [(9, [15, 30, 45, 60, 72]), (1, [15, 30])])
+def test_validations_can_fall_inside_an_epoch(tmp_path, patience, updates):
+    """An epoch has 60 updates. Validating leaves dropout on for the updates after it."""
+    recipe = "training.batch_unit=sentences", "training.batch_size=2", "model.dropout=0.2"
+    more = "finetune.epochs=1.2", f"finetune.patience={patience}"
+    often, seldom = (
+        trainer(tmp_path, small_run("nmt", *recipe, *more, f"finetune.validate_every={every}"))
+        for every in (0.25, 0.5)
+    )
+    history = often.train()["history"]
+    assert [(row["update"], row["epoch"]) for row in history] == [
+        (update, pytest.approx(update / 60, abs=0.02)) for update in updates
+    ]
+    both = np.mean([row["train_loss"] for row in history[:2]])
+    assert both == pytest.approx(seldom.train()["history"][0]["train_loss"])
+
+
 @pytest.mark.parametrize("epochs", [0, 0.5])
 def test_ending_before_the_first_validation_still_selects_a_model(tmp_path, epochs):
     run = small_run("nmt", f"finetune.epochs={epochs}", "finetune.validate_every=5")
