@@ -1,7 +1,7 @@
 """What the first stage checks besides the settings' types, so that no run fails hours later."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import fairseq
@@ -25,10 +25,10 @@ from .vision.ready_made import ready_made_files
 from .vision.store import WHERE_TO_GET
 
 
-def preflight(params: Params, outputs: Iterable[Path] = ()) -> None:
+def preflight(params: Params, outputs: Sequence[Path] = ()) -> None:
     """`outputs` are the folders that the graph overwrites."""
     corpus, runs = params.corpus, [run for run in plan(params).values() if run]
-    _check_start(params, outputs)
+    _check_stored(params, outputs)
     if corpus.mask not in NAMES and not Path(corpus.mask).is_file():
         raise InputError(
             f"corpus.mask: {corpus.mask} is no file of words; {suggestion(corpus.mask, NAMES)}"
@@ -46,12 +46,17 @@ def preflight(params: Params, outputs: Iterable[Path] = ()) -> None:
         fairseq.program("train")
 
 
-def _check_start(params: Params, outputs: Iterable[Path]) -> None:
-    start = Path(params.finetune.start)
-    if params.continues and any(start.resolve().is_relative_to(f.resolve()) for f in outputs):
-        raise InputError(
-            f"finetune.start: the graph would overwrite {start}; copy it elsewhere first"
-        )
+def _check_stored(params: Params, outputs: Sequence[Path]) -> None:
+    given = {"finetune.start": params.finetune.start, "decode.judge": params.decode.judge}
+    for key, path in given.items():
+        if any(Path(path).resolve().is_relative_to(folder.resolve()) for folder in outputs):
+            raise InputError(f"{key}: the graph would overwrite {path}; copy it elsewhere first")
+    if params.decode.judge != NO_PATH:
+        from .decoding.judge import require_fit
+        from .models.stored import TrainedModel
+
+        judge = TrainedModel.load(Path(params.decode.judge))
+        require_fit(judge, params.corpus.languages, "decode.judge")
 
 
 def require_tracked(params_file: Path, origin: Path) -> None:

@@ -5,7 +5,6 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from os import PathLike
@@ -18,6 +17,7 @@ import torch
 
 from .config.types import PRECISIONS
 from .decoding.constrained import SentenceSearch
+from .decoding.judge import Judge
 from .decoding.pictures import Images, Pictures, are_photos, each_photo
 from .decoding.writer import Job, Translation, Writer
 from .models.ensemble import load_models
@@ -65,6 +65,7 @@ class Translator:
         if device.type == "cpu":
             native.library()  # compiled now, and not by several threads at once
         self._pictures, self._writer = Pictures(model, device), Writer(model, device)
+        self._judge = model.judge and Judge(model.judge, model.run.languages, device)
         self._fluent = model.run.model.has_base
         self._plain = Plain(model.run.languages, self._writer.stand_ins.count_pieces, self._fluent)
 
@@ -87,12 +88,7 @@ class Translator:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (
-            replace(self.model),
-            self.device,
-            self.precision,
-            self.look,
-        )  # no caches
+        return type(self), (self.model, self.device, self.precision, self.look)
 
     def translate(
         self,
@@ -161,6 +157,8 @@ class Translator:
 
             found = self._writer.search(job, search, carry, done)
             advance(len(lines) - len(left))
+            if self._judge:
+                found = self._judge.rerank(job.sentences, found)
             if carry:
                 self._writer.mend(job, search, found)
             drafts = [[one.text for one in each] for each in found]

@@ -145,6 +145,7 @@ decode:
   length_penalty: 1.0           # hypotheses are ranked by log-probability / length ** this
   batch_size: 200               # sentences
   precision: fp32               # auto, bf16 and int16 are faster, but can flip a near tie
+  judge: inputs/none            # a stored model, of either direction or both, that reranks the beam
 
 look:                           # when decoding, a photo chooses among the senses of a word
   enabled: false

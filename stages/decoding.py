@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from pipeline.config.params import load_params
+from pipeline.config.types import NO_PATH
 from pipeline.corpora.split import part_of
 from pipeline.decoding.splits import SplitDecoder
 from pipeline.models.ensemble import load_models
@@ -19,6 +20,8 @@ from .tokens import read_tokens
 
 def translate_splits(models: list[Path], output: Path) -> None:
     params, model = load_params(), load_models(models)
+    if params.decode.judge != NO_PATH:
+        model.judge = TrainedModel.load(Path(params.decode.judge))
     decoder = SplitDecoder(
         model, params.decode, decoding_device(params.training.device), read_mask()
     )

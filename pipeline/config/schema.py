@@ -38,6 +38,7 @@ PATH_KEYS = {
     "model.base": (),  # a run holds its checksum
     "teacher.captions": ("corpus",),
     "finetune.start": ("finetune",),
+    "decode.judge": ("translate", "ensemble"),
     "look.encoder": ("translate", "ensemble"),
     "look.dictionary": ("translate", "ensemble"),
     "look.glossary": ("translate", "ensemble"),
@@ -247,6 +248,7 @@ class Decode(Section):
     length_penalty: Amount
     batch_size: Size
     precision: Precision
+    judge: str
 
 
 class Describe(Section):
@@ -335,6 +337,8 @@ class Params(Section):
             raise ValueError("the description models take no corpus.mask; empty describe.variants")
         if self.look.enabled and self.corpus.mask != "none":
             raise ValueError("look.enabled needs the source's words; set corpus.mask to none")
+        if self.decode.judge != NO_PATH and self.corpus.mask != "none":
+            raise ValueError("decode.judge would read the hidden words; set corpus.mask to none")
         if self.backtranslates and self.reverse.epochs == 0:
             raise ValueError(
                 "reverse.epochs is 0; set pretrain.epochs to 0 to skip back-translation"

@@ -20,7 +20,9 @@ from ..support.errors import InputError
 from ..support.files import write_json, write_lines
 from ..text.masks import Mask
 from ..vision.store import FeatureFile
+from .judge import Judge
 from .search import perplexity, search
+from .writer import Translation
 
 Drafts = list[list[str]]  # each sentence's normalised translations, best first
 EMBEDDED = 500  # validation sentences whose vectors are kept for the report
@@ -74,7 +76,8 @@ class SplitDecoder:
             described = [best.ids for (best,) in search(self.writer.system.to(self.device), pairs)]
             conditions[".crosslingual"] = with_images(described, image_rows)
         drafts = {
-            suffix: self._translate(each, name + suffix) for suffix, each in conditions.items()
+            suffix: self._translate(each, split.source, name + suffix)
+            for suffix, each in conditions.items()
         }
         if self.reviser:
             drafts = self.reviser(name, drafts)
@@ -112,7 +115,7 @@ class SplitDecoder:
             )
         return features if patches[1] else FeatureFile(features.names, features.matrix, {})
 
-    def _translate(self, pairs: Pairs, description: str) -> Drafts:
+    def _translate(self, pairs: Pairs, sources: list[str], description: str) -> Drafts:
         settings, model = self.settings, self.model
         beam = 1 if self.describes else settings.beam
         with computing_in(settings.precision, self.device):
@@ -124,7 +127,25 @@ class SplitDecoder:
                 settings.batch_size,
                 description=description,
             )
-        return [[model.text(one.ids) for one in each] for each in found]
+            drafts = [
+                [Translation(model.text(ids), score) for ids, score in each] for each in found
+            ]
+            if model.judge:
+                return self._judged(
+                    Judge(model.judge, model.run.languages, self.device), sources, drafts
+                )
+        return [[one.text for one in each] for each in drafts]
+
+    def _judged(self, judge: Judge, sources: list[str], found: list[list[Translation]]) -> Drafts:
+        """The judge may have another tokeniser, so it is given readable text."""
+        model, texts = self.model, [one.text for each in found for one in each]
+        readable = dict(zip(texts, model.readable(texts), strict=True))
+        normalised = {shown: text for text, shown in readable.items()}
+        reranked = judge.rerank(
+            model.tokenizer.readable(sources, model.run.source, {}),
+            [[Translation(readable[text], score) for text, score in each] for each in found],
+        )
+        return [[normalised[one.text] for one in each] for each in reranked]
 
 
 STANDARD = ("epoch", "update", "bleu", "chrf3", "perplexity", "averaged")  # every system has these

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -20,6 +20,7 @@ from .system import System
 from .systems import build, require_known
 
 FORMAT = 3
+JUDGE = "judge"
 
 
 @dataclass
@@ -31,6 +32,11 @@ class TrainedModel:
     truecase: dict[str, str]
     features: dict[str, Any]  # how the image features were made; empty if it uses none
     summary: dict[str, Any] = field(default_factory=dict)  # of its training
+    judge: "TrainedModel | None" = None  # reranks its translations
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached properties, which cannot be pickled."""
+        return vars(replace(self))
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -75,6 +81,8 @@ class TrainedModel:
             "summary": self.summary,
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
         }
+        if self.judge:
+            self.judge.save(Path(folder, JUDGE))
         write_together(Path(folder), files | {"model.json": json_text(manifest).encode()})
 
     @classmethod
@@ -117,6 +125,7 @@ class TrainedModel:
                 truecase,
                 features,
                 manifest["summary"],
+                cls.load(folder / JUDGE) if (folder / JUDGE).exists() else None,
             )
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path} is damaged: {error}") from None

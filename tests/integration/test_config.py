@@ -141,6 +141,8 @@ def test_each_description_setting_reaches_its_runs(key):
         (["folder", "corpus.source=xx"], "corpus.source: the tokeniser does not know xx"),
         (["systems=[attention]"], "attention attends to patches: set features.grid"),
         (["corpus.mask=colors"], "did you mean colours"),
+        (["decode.judge=plots"], "plots is not a model folder"),
+        (["decode.judge=plots", "corpus.mask=colours"], "would read the hidden words"),
         (["finetune.start=plots"], "finetune.start: plots is not a model folder"),
         (["backtranslate.engine=fairseq"], "run `make fairseq`"),
         (["evaluate.metrics=[meteor]"], "METEOR needs Java"),

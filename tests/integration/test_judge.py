@@ -1,0 +1,105 @@
+"""A second model reranks the beam."""
+
+import pickle
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from pipeline import InputError, Translator
+from pipeline.decoding import judge
+from pipeline.models.stored import TrainedModel
+from pipeline.notebook import train
+from pipeline.support.files import read_lines
+
+from ..helpers import CPU, ROOT, SMALL, TINY, make_workspace, run_stages
+
+THINGS = {"dog": "Hund", "bird": "Vogel", "ball": "Ball", "tree": "Baum"}
+COLOURS = {"red": "roter", "blue": "blauer", "green": "grüner"}
+PAIRS = [
+    (f"A {colour} {thing} is here.", f"Ein {farbe} {ding} ist hier.")
+    for thing, ding in THINGS.items()
+    for colour, farbe in COLOURS.items()
+]
+SWAPPED, SOURCES = [pair[::-1] for pair in PAIRS], [source for source, _ in PAIRS]
+
+
+def trained(pairs, epochs, *more):
+    recipe = f"finetune.epochs={epochs}", "finetune.validate_every=99", "finetune.lr=0.02"
+    return train("nmt", pairs * 4, pairs[:2], *SMALL, *recipe, "finetune.warmup=0", *more)
+
+
+def with_run(model, **changes):
+    return replace(model, run=model.run.model_copy(update=changes))
+
+
+@pytest.fixture(scope="module")
+def unsure():
+    return trained(PAIRS, 8, "corpus.tokenizer=sentencepiece")
+
+
+@pytest.fixture(scope="module")
+def forward():
+    return trained(PAIRS + SWAPPED, 20)
+
+
+@pytest.mark.parametrize("ways", ["forward", "backward", "both"])
+def test_the_order_is_by_the_score_and_the_judges_mean_log_probabilities(
+    unsure, forward, ways, monkeypatch
+):
+    monkeypatch.setattr(judge, "WEIGHT", 2)
+    backward = with_run(forward, source="de", target="en")
+    judges = {
+        "forward": forward,
+        "backward": backward,
+        "both": with_run(backward, data="both_ways"),
+    }
+    plain, judged = (
+        Translator(replace(unsure, judge=each), CPU).nbest(SOURCES, carry=False)
+        for each in (None, judges[ways])
+    )
+    assert [each[0].text for each in plain] != [each[0].text for each in judged]
+    for source, before, after in zip(SOURCES, plain, judged, strict=True):
+        texts, scores = map(np.array, zip(*before, strict=True))
+        totals, sides = scores.copy(), ([source] * len(texts), texts.tolist())
+        if ways != "backward":
+            totals -= 2 * np.log(Translator(forward, CPU).perplexity(*sides))
+        if ways != "forward":
+            totals -= 2 * np.log(Translator(backward, CPU).perplexity(*sides[::-1]))
+        expected = totals - totals.max() + scores[totals.argmax()]
+        assert dict(after) == pytest.approx(dict(zip(texts, expected, strict=True)), abs=1e-3)
+        assert after == sorted(after, key=lambda one: -one.score)
+
+
+def test_a_judge_is_stored_and_pickled_with_its_model(unsure, forward, tmp_path):
+    translator = Translator(replace(unsure, judge=forward), CPU)
+    expected, lines = translator.nbest([*SOURCES, ""]), [*SOURCES, ""]
+    translator.model.save(tmp_path)
+    assert Translator.load(tmp_path, "cpu").nbest(lines) == expected
+    assert pickle.loads(pickle.dumps(translator)).nbest(lines) == expected
+    shutil.rmtree(tmp_path / "judge")
+    alone = Translator.load(tmp_path, "cpu").nbest(lines)
+    assert expected != alone == Translator(unsure, CPU).nbest(lines)
+
+
+def test_a_judge_of_other_languages_or_of_photos_is_refused(unsure, forward):
+    with pytest.raises(InputError, match="judge/ knows en and fr, not en and de"):
+        Translator(replace(unsure, judge=with_run(forward, target="fr")), CPU)
+    seeing = TrainedModel.load(ROOT / "tests/fixtures/format_2/attention-1")
+    with pytest.raises(InputError, match="attention needs photos"):
+        Translator(replace(unsure, judge=seeing), CPU)
+
+
+def test_the_graph_reranks_as_the_translator_does(forward, tmp_path, monkeypatch):
+    monkeypatch.setattr(judge, "WEIGHT", 5)
+    forward.save(tmp_path / "judge")
+    recipe = "systems=[nmt]", "pretrain.epochs=0", "decode.beam=5", f"decode.judge={tmp_path}/judge"
+    run_stages(folder := make_workspace(tmp_path / "workspace", *TINY, *recipe))
+    model = TrainedModel.load(folder / "runs/models/nmt-1")
+    sources = read_lines(folder / "data/corpus/training/val.en")
+    plain, judged = (
+        Translator(replace(model, judge=each), CPU).translate(sources, carry=False)
+        for each in (None, forward)
+    )
+    assert plain != judged == read_lines(folder / "runs/translations/nmt-1/val.detok.txt")
