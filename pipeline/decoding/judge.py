@@ -13,7 +13,7 @@ from ..support.errors import InputError
 from .search import rescore
 from .writer import Translation
 
-WEIGHT = 0.1  # of each direction, chosen on Multi30k's val
+WEIGHT = 0.2  # of each direction, chosen on Multi30k's val
 
 
 def require_fit(judge: TrainedModel, languages: tuple[str, str], name: str) -> None:
@@ -45,25 +45,29 @@ class Judge:
     ) -> list[list[Translation]]:
         """Best first. A winner keeps its score, and the others fall below it by what they lost."""
         rivals = [each if len(each) > 1 else [] for each in found]
+        if not any(rivals):
+            return list(found)
         sources = [line for line, each in zip(sentences, rivals, strict=True) for _ in each]
         targets = [one.text for each in rivals for one in each]
-        means = self._means(self.forward, sources, targets)
-        opinions = iter(WEIGHT * (means + self._means(self.backward, targets, sources)))
+        ways = (self.forward, sources, targets), (self.backward, targets, sources)
+        means = np.array([self._means(model, *sides) for model, *sides in ways if model])
+        parts = np.split(means, np.cumsum(list(map(len, rivals))), axis=1)
         return [
-            _reranked(each, [float(next(opinions)) for _ in each]) if len(each) > 1 else each
-            for each in found
+            _reranked(each, own) if own.size else each
+            for each, own in zip(found, parts[:-1], strict=True)
         ]
 
-    def _means(self, model: TrainedModel | None, given: list[str], lines: list[str]) -> np.ndarray:
+    def _means(self, model: TrainedModel, given: list[str], lines: list[str]) -> np.ndarray:
         """Each line's log-probability for each of its tokens."""
-        if not (model and lines):
-            return np.zeros(len(lines))
         source, target = map(model.tokenizer.normaliser, model.run.languages)
         ids = model.encode_sources(map(source, given)), model.encode_targets(map(target, lines))
         pairs = Pairs(*ids, self.device)
         return np.array(rescore(model.system, pairs)) / pairs.target.lengths
 
 
-def _reranked(translations: list[Translation], opinions: list[float]) -> list[Translation]:
+def _reranked(translations: list[Translation], means: np.ndarray) -> list[Translation]:
+    """`means` is [directions, translations]. A judge that finds them all unlikely has little say."""
+    trust = np.exp(means.mean(0).max())
+    opinions = (WEIGHT * trust * means.sum(0)).tolist()
     ranked = sorted(zip(translations, opinions, strict=True), key=lambda x: -x[0].score - x[1])
     return [Translation(text, score + (own - ranked[0][1])) for (text, score), own in ranked]

@@ -1,5 +1,6 @@
 """Starts each stage once its inputs are made. DVC decides what has changed, and records the result."""
 
+import logging
 import os
 import signal
 import subprocess
@@ -15,8 +16,9 @@ from dvc.stage.cache import RunCacheNotFoundError
 from joblib import cpu_count
 
 from ..support.errors import InputError
+from ..support.files import read_json
 
-LOGS = Path("runs/logs")
+LOGS, PLANS = Path("runs/logs"), Path("runs/settings")
 POLL = 0.05  # seconds
 
 
@@ -35,6 +37,7 @@ class Executor(Protocol):
 
 def run_graph(executor: Executor, targets: list[str], dry: bool = False) -> None:
     """The working directory is the workspace. A failure stops only what depends on it."""
+    logging.getLogger("dvc").setLevel(logging.WARNING)  # it tells of each write to dvc.lock
     try:
         with Repo() as repo:
             scheduler = Scheduler(repo, executor, targets)
@@ -94,7 +97,7 @@ class Scheduler:
                 return True
             except RunCacheNotFoundError:
                 stage.save_deps()
-        print(f"started {stage.addressing}", flush=True)
+        _tell(stage, f"started {stage.addressing}")
         LOGS.mkdir(parents=True, exist_ok=True)
         env = {"DVC_ROOT": self.repo.root_dir, "DVC_STAGE": stage.addressing}
         job = self.executor.start(stage.addressing, stage.cmd, env, _log(stage), free)
@@ -110,9 +113,7 @@ class Scheduler:
                 with lock_repo(self.repo):
                     self._record(stage)
                 self.ran += 1
-                print(
-                    f"finished {stage.addressing} in {time.monotonic() - start:.0f} s", flush=True
-                )
+                _tell(stage, f"finished {stage.addressing} in {time.monotonic() - start:.0f} s")
             else:
                 self.failed.append(stage)
                 print(f"{stage.addressing} failed; its log is {_log(stage)}", flush=True)
@@ -125,6 +126,14 @@ class Scheduler:
         stage.commit()
         stage.dump(update_pipeline=False)
         self.done.add(stage)
+
+
+def _tell(stage: Any, news: str) -> None:
+    """Not of a stage that these settings leave idle, for which `configure` plans nothing."""
+    own = [path for dep in stage.deps if (path := Path(dep.def_path)).is_relative_to(PLANS)]
+    plans = [file for path in own for file in (path, *path.glob("*")) if file.is_file()]
+    if not plans or any(map(read_json, plans)):
+        print(news, flush=True)
 
 
 def _log(stage: Any) -> Path:

@@ -48,7 +48,7 @@ def forward():
 def test_the_order_is_by_the_score_and_the_judges_mean_log_probabilities(
     unsure, forward, ways, monkeypatch
 ):
-    monkeypatch.setattr(judge, "WEIGHT", 2)
+    monkeypatch.setattr(judge, "WEIGHT", 5)
     backward = with_run(forward, source="de", target="en")
     judges = {
         "forward": forward,
@@ -62,11 +62,11 @@ def test_the_order_is_by_the_score_and_the_judges_mean_log_probabilities(
     assert [each[0].text for each in plain] != [each[0].text for each in judged]
     for source, before, after in zip(SOURCES, plain, judged, strict=True):
         texts, scores = map(np.array, zip(*before, strict=True))
-        totals, sides = scores.copy(), ([source] * len(texts), texts.tolist())
-        if ways != "backward":
-            totals -= 2 * np.log(Translator(forward, CPU).perplexity(*sides))
-        if ways != "forward":
-            totals -= 2 * np.log(Translator(backward, CPU).perplexity(*sides[::-1]))
+        sides = [source] * len(texts), texts.tolist()
+        ahead = Translator(forward, CPU).perplexity(*sides)
+        back = Translator(backward, CPU).perplexity(*sides[::-1])
+        means = -np.log({"forward": [ahead], "backward": [back], "both": [ahead, back]}[ways])
+        totals = scores + 5 * np.exp(means.mean(0).max()) * means.sum(0)
         expected = totals - totals.max() + scores[totals.argmax()]
         assert dict(after) == pytest.approx(dict(zip(texts, expected, strict=True)), abs=1e-3)
         assert after == sorted(after, key=lambda one: -one.score)
@@ -92,7 +92,7 @@ def test_a_judge_of_other_languages_or_of_photos_is_refused(unsure, forward):
 
 
 def test_the_graph_reranks_as_the_translator_does(forward, tmp_path, monkeypatch):
-    monkeypatch.setattr(judge, "WEIGHT", 5)
+    monkeypatch.setattr(judge, "WEIGHT", 1e4)  # it does not know the sample's words
     forward.save(tmp_path / "judge")
     recipe = "systems=[nmt]", "pretrain.epochs=0", "decode.beam=5", f"decode.judge={tmp_path}/judge"
     run_stages(folder := make_workspace(tmp_path / "workspace", *TINY, *recipe))

@@ -17,7 +17,7 @@ MODEL = ROOT / "pretrained/multi30k-en-de"
 def test_each_has_a_card_and_at_most_20_mb(name):
     folder = MODEL.with_name(name)
     assert (folder / "README.md").is_file()
-    assert sum(file.stat().st_size for file in folder.iterdir()) <= 20_000_000
+    assert sum(file.stat().st_size for file in folder.rglob("*")) <= 20_000_000
 
 
 def test_the_readme_shows_its_real_output():

@@ -87,7 +87,9 @@ def test_the_scores_are_dvc_repros_and_it_then_has_nothing_to_do(tmp_path, monke
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     settings = *TINY, "systems=[nmt]", "seeds=[1,2]", "pretrain.epochs=0"
     ours, theirs = (make_workspace(tmp_path / name, *settings) for name in ("ours", "theirs"))
-    shell(ours, "vmmt", "run", "--jobs=2", "--threads=1")
+    told = shell(ours, "vmmt", "run", "--jobs=2", "--threads=1").stdout
+    assert "started finetune@nmt-2" in told
+    assert not re.search("teach|distil|ensemble|describe|pretrain|reverse|lock file", told)
     shell(theirs, "dvc", "repro")
     first, second = ((each / "metrics/val/nmt.json").read_text() for each in (ours, theirs))
     assert first == second
