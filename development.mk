@@ -17,6 +17,7 @@ quick: $(TEST_INSTALLED)
 gpu: $(TEST_INSTALLED)
 	python -c 'from pipeline.ops.precision import choose_device; choose_device("cuda")'
 	pytest --durations 10 tests/integration/test_cuda.py
+	python -m benchmarks.gpu
 
 lint: .venv/installed-dev
 	ruff check .
