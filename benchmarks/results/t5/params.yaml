@@ -1,15 +1,16 @@
+# vmmt preset ["multi30k", "t5", "systems=[nmt,vmmt_c]", "seeds=[1,2]", "corpus.path=MULTI30K", "corpus.images=PHOTOS"]
 # Every setting of the graph. `vmmt preset NAME... KEY=VALUE...` rewrites this file from the
 # defaults; `dvc exp run -S KEY=VALUE` changes a setting for one experiment.
 
-systems: [nmt]                  # any file in pipeline/models/systems/
+systems: [nmt, vmmt_c]          # any file in pipeline/models/systems/
 seeds: [1, 2]                   # each system is trained once for each seed
 ensemble: []                    # systems whose seeds all translate together, as one more result
 kl_free_bits: 2                 # floor on the batch's mean KL, in nats
 
 corpus:
   name: multi30k                # sample, multi30k, folder, table or iapr_tc12
-  path: MULTI30K # the corpus's folder or table; multi30k is downloaded if it is left empty
-  images: PHOTOS # a folder of photos, searched recursively, or of .npy features
+  path: MULTI30K                # the corpus's folder or table; multi30k is downloaded if it is left empty
+  images: PHOTOS                # a folder of photos, searched recursively, or a list of them; or one of .npy features
   source: en
   target: de
   tests: [test_2016_flickr, test_2017_flickr, test_2017_mscoco] # test splits to translate and score; [] while tuning
@@ -69,15 +70,15 @@ latent:                         # vmmt_f, vmmt_c and model_g
   kl_weight: 1.0
   kl_warmup: 0                  # updates over which the KL's weight rises from 0
 
+# A system's file holds its own settings' defaults and meanings, and `vmmt preset` fills them in here.
 imagination:
-  weight: 0.5                   # loss = (1 - weight) * translation + weight * ranking
+  weight: 0.5
   margin: 0.1
-  nats: 10.0                    # a further weight on the ranking: what ranking at chance costs a pair
-
-attention:                      # needs features.grid
+  nats: 10
+attention:
   heads: 4
-  dropout: 0.3                  # on the image's features
-  without_image: 0.1            # the share of training sentences whose image is withheld
+  dropout: 0.3
+  without_image: 0.1
 
 training:                       # shared by the reverse model, pre-training and fine-tuning
   batch_size: 16
@@ -142,7 +143,7 @@ finetune:                       # gold pairs only, keeping the weights with the 
   schedule: linear              # then: linear (to 0), inverse_sqrt, constant, or halving
   sampled_words: 4000           # on a CPU, score this many words besides the batch's; 0 scores all
   consistency: 0                # weight on the divergence of two dropout passes (R-Drop); 0 for one
-  validate_every: 1             # epochs; the last update is always validated
+  validate_every: 1             # epochs, or a fraction of one; the last update is always validated
   patience: 10                  # stop after this many validations without a better BLEU
   average: 1                    # also try the mean of the weights at the last N validations
 
@@ -151,6 +152,17 @@ decode:
   length_penalty: 1.0           # hypotheses are ranked by log-probability / length ** this
   batch_size: 64                # sentences
   precision: auto               # auto, bf16 and int16 are faster, but can flip a near tie
+  judge: inputs/none            # a stored model, of either direction or both, that reranks the beam
+
+look:                           # when decoding, a photo chooses among the senses of a word
+  enabled: false
+  encoder: google/siglip2-base-patch16-224  # a SigLIP model: its Hugging Face name, or a folder
+  dictionary: auto              # Ding's German-English file; auto finds or downloads it; or none
+  glossary: inputs/none         # a file of lines such as `crane: Kran; Kranich`
+  margin: 3                     # logits by which a sense must suit the photo better, to be tried
+  misfit: -7                    # a draft whose logit is under this is in doubt, and senses then need no margin
+  weight: 20                    # nats for each logit by which a sentence suits the photo
+  floor: -10                    # the logit that a changed sentence must reach; below, the photo is unrelated
 
 describe:                       # the description models of Elliott et al., on pairs with an image
   variants: []                  # any of mlm, lm_lm, mlm_mlm, lm_mlm, mlm_lm
@@ -166,6 +178,7 @@ describe:                       # the description models of Elliott et al., on p
 
 evaluate:
   metrics: [bleu, chrf3]        # also sacrebleu, chrf, ter, meteor, beer, colours, people, mlt
-  resources: inputs/none # a folder with BEER's weights, METEOR's table or the probes' keys
+  resources: inputs/none        # a folder with BEER's weights, METEOR's table or the probes' keys
   baseline: nmt                 # the system that the others are tested against
+  contrasts: inputs/none        # a folder laid out like CoMMuTE's, with its photos, as one more test set
   outside: inputs/none          # a folder of other toolkits' translations, NAME/SPLIT.txt
