@@ -1,3 +1,4 @@
+# vmmt preset ["multi30k", "t5", "systems=[nmt]", "seeds=[3]", "corpus.path=MULTI30K", "finetune.start=FIRST", "finetune.start_lr=0.0007", "finetune.epochs=1"]
 # Every setting of the graph. `vmmt preset NAME... KEY=VALUE...` rewrites this file from the
 # defaults; `dvc exp run -S KEY=VALUE` changes a setting for one experiment.
 
@@ -134,7 +135,7 @@ pretrain:                       # gold and each kind of synthetic pair in equal 
   photographed: false           # use only the synthetic pairs that have an image
 
 finetune:                       # gold pairs only, keeping the weights with the best validation BLEU
-  start: FIRST       # a stored model to continue from, in place of pre-training
+  start: FIRST    # a stored model to continue from, in place of pre-training
   start_lr: 0.0007              # the most that lr may be when continuing from one
   epochs: 1                     # may be a fraction
   lr: 0.001                     # the peak rate
@@ -142,7 +143,7 @@ finetune:                       # gold pairs only, keeping the weights with the 
   schedule: linear              # then: linear (to 0), inverse_sqrt, constant, or halving
   sampled_words: 4000           # on a CPU, score this many words besides the batch's; 0 scores all
   consistency: 0                # weight on the divergence of two dropout passes (R-Drop); 0 for one
-  validate_every: 1             # epochs; the last update is always validated
+  validate_every: 1             # epochs, or a fraction of one; the last update is always validated
   patience: 10                  # stop after this many validations without a better BLEU
   average: 1                    # also try the mean of the weights at the last N validations
 
@@ -151,6 +152,7 @@ decode:
   length_penalty: 1.0           # hypotheses are ranked by log-probability / length ** this
   batch_size: 64                # sentences
   precision: auto               # auto, bf16 and int16 are faster, but can flip a near tie
+  judge: inputs/none            # a stored model, of either direction or both, that reranks the beam
 
 look:                           # when decoding, a photo chooses among the senses of a word
   enabled: false
