@@ -19,7 +19,8 @@ from .config.types import PRECISIONS
 from .decoding.constrained import SentenceSearch
 from .decoding.judge import Judge
 from .decoding.pictures import Images, Pictures, are_photos, each_photo
-from .decoding.writer import Job, Translation, Writer
+from .decoding.search import Translation
+from .decoding.writer import Job, Writer
 from .models.ensemble import load_models
 from .models.stored import TrainedModel
 from .ops import native

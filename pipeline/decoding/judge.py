@@ -10,8 +10,7 @@ from ..config.registry import DESCRIBERS
 from ..data.pairs import Pairs
 from ..models.stored import TrainedModel
 from ..support.errors import InputError
-from .search import rescore
-from .writer import Translation
+from .search import Translation, rescore
 
 WEIGHT = 0.2  # of each direction, chosen on Multi30k's val
 

@@ -24,6 +24,11 @@ class Hypothesis(NamedTuple):
     score: float  # log-probability / length ** length_penalty
 
 
+class Translation(NamedTuple):
+    text: str
+    score: float  # as a hypothesis's
+
+
 @torch.inference_mode()
 def search(
     system: System,

@@ -21,8 +21,7 @@ from ..support.files import write_json, write_lines
 from ..text.masks import Mask
 from ..vision.store import FeatureFile
 from .judge import Judge
-from .search import perplexity, search
-from .writer import Translation
+from .search import Translation, perplexity, search
 
 Drafts = list[list[str]]  # each sentence's normalised translations, best first
 EMBEDDED = 500  # validation sentences whose vectors are kept for the report

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -16,13 +16,8 @@ from ..text.carried import Source, alone
 from ..text.meaning import in_digits, is_negation, loses_negation, lost_numbers, spelt
 from .constrained import SentenceSearch
 from .pictures import Seen
-from .search import rescore
+from .search import Translation, rescore
 from .stand_ins import StandIns
-
-
-class Translation(NamedTuple):
-    text: str
-    score: float  # log-probability / length ** length_penalty
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,11 @@ def test_what_fairseq_cannot_do_is_refused(change):
         settings(change, "backtranslate.engine=fairseq")
 
 
+def test_a_judge_is_refused_with_a_mask():
+    with pytest.raises(InputError, match="would read the hidden words"):
+        settings("decode.judge=plots", "corpus.mask=colours")
+
+
 def test_params_as_dvc_and_windows_save_them(tmp_path):
     text = compose(ROOT, []).replace("lr: 0.003", "lr: 1e-05").replace("\n", "\r\n")
     (tmp_path / "params.yaml").write_bytes(text.encode("utf-8-sig"))
@@ -142,7 +147,6 @@ def test_each_description_setting_reaches_its_runs(key):
         (["systems=[attention]"], "attention attends to patches: set features.grid"),
         (["corpus.mask=colors"], "did you mean colours"),
         (["decode.judge=plots"], "plots is not a model folder"),
-        (["decode.judge=plots", "corpus.mask=colours"], "would read the hidden words"),
         (["finetune.start=plots"], "finetune.start: plots is not a model folder"),
         (["backtranslate.engine=fairseq"], "run `make fairseq`"),
         (["evaluate.metrics=[meteor]"], "METEOR needs Java"),
