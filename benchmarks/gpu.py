@@ -8,7 +8,6 @@ import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,6 @@ import torch
 from PIL import Image
 
 from pipeline.bases.base_tokenizer import tokenizer_of
-from pipeline.data.batching import epoch_batches
 from pipeline.data.pairs import Pairs
 from pipeline.decoding.search import search
 from pipeline.models.systems import build
@@ -25,12 +23,11 @@ from pipeline.ops.precision import computing_in, open_device
 from pipeline.planning.runs import finetune_run
 from pipeline.support.errors import reporting_errors
 from pipeline.text.vocabulary import EOS
-from pipeline.training.step import make_step
 from pipeline.vision.extract import Extractor
 
 from .features import SIZE
 from .harness import in_turns, per_second, settings
-from .training import FEATURES, LSTM, TINY
+from .training import FEATURES, LSTM, TINY, timed_updates
 
 WORDS, LENGTHS, PAIRS = 10_000, (7, 22), 29_000
 UPDATES, SENTENCES, BEAM, PHOTOS = 30, 400, 5, 2048
@@ -51,27 +48,18 @@ def system_of(recipe: tuple[str, ...], device: torch.device) -> tuple[Any, Any]:
 
 def training(recipe: tuple[str, ...], pairs: Pairs) -> Callable[[], float]:
     system, run = system_of(recipe, pairs.device)
-    step, numbers = make_step(system.train(), pairs, run), count(1)
-    size, unit, rng = run.training.batch_size, run.training.batch_unit, np.random.default_rng(0)
-    batches = epoch_batches(pairs, [np.arange(len(pairs))], size, unit, rng)[:UPDATES]
-
-    def train() -> None:
-        torch.stack([step(rows, next(numbers), 1e-4) for rows in batches]).cpu()
-
-    train()
-    train()  # each shape's graph is recorded when it comes a second time
-    return partial(per_second, int(pairs.target.lengths[np.concatenate(batches)].sum()), train)
+    return timed_updates(system.train(), pairs, run, UPDATES)
 
 
-def decoding(recipe: tuple[str, ...], precision: str, pairs: Pairs) -> Callable[[], float]:
+def decoding(recipe: tuple[str, ...], pairs: Pairs) -> dict[str, float]:
     """An untrained model writes until the length limit, about three times as far as a trained one."""
     system = system_of(recipe, pairs.device)[0].eval()
 
-    def decode() -> None:
+    def measure(precision: str) -> float:
         with computing_in(precision, pairs.device):
-            search(system, pairs, BEAM)
+            return per_second(len(pairs), partial(search, system, pairs, BEAM))
 
-    return partial(per_second, len(pairs), decode)
+    return in_turns({precision: partial(measure, precision) for precision in ("fp32", "auto")})
 
 
 def features(device: torch.device) -> dict[str, float]:
@@ -94,8 +82,7 @@ def main(base: str = "google-t5/t5-base") -> None:
     for name, recipe in recipes.items():
         ways = {way: training(recipe + more, pairs) for way, more in WAYS.items()}
         show(f"train_{name}, target tokens/s", in_turns(ways))
-        ways = {precision: decoding(recipe, precision, few) for precision in ("fp32", "auto")}
-        show(f"decode_{name}, sentences/s", in_turns(ways))
+        show(f"decode_{name}, sentences/s", decoding(recipe, few))
     show("features, images/s", features(device))
 
 

@@ -15,6 +15,7 @@ from pipeline.config.schema import Run
 from pipeline.corpora.split import Split
 from pipeline.data.batching import epoch_batches
 from pipeline.data.pairs import Pairs
+from pipeline.models.system import System
 from pipeline.models.systems import build
 from pipeline.ops.linear import linear
 from pipeline.ops.precision import computing_in, open_device, resolve
@@ -68,18 +69,8 @@ class Training:
         return {name: round(rates["nmt"] / rates[name], 2) for name in ("vmmt_f", "vmmt_c")}
 
     def ours(self, run: Run) -> Callable[[], float]:
-        step = make_step(build(run, self.vocabulary, FEATURES).to(self.device), self.pairs, run)
-        rows, rng, numbers = [np.arange(len(self.pairs))], np.random.default_rng(0), count(1)
-        batches = epoch_batches(
-            self.pairs, rows, run.training.batch_size, run.training.batch_unit, rng
-        )[: self.updates]
-
-        def train(batches: list[np.ndarray]) -> None:
-            torch.stack([step(batch, next(numbers), 1e-4) for batch in batches]).cpu()
-
-        train(batches[:2] if self.device.type == "cpu" else 2 * batches)  # a GPU records its graphs
-        tokens = sum(int(self.pairs.target.lengths[batch].sum()) for batch in batches)
-        return lambda: per_second(tokens, lambda: train(batches))
+        system = build(run, self.vocabulary, FEATURES).to(self.device)
+        return timed_updates(system, self.pairs, run, self.updates)
 
     def peer(self, run: Run) -> float:
         """fairseq's own rate, leaving out the first of three logging intervals."""
@@ -117,6 +108,21 @@ class Training:
                 on_source = any(part in name for part in ("encoder", "memory", "bilinear"))
                 total += weight.numel() * (sources if on_source else 1)
         return 6 * total
+
+
+def timed_updates(system: System, pairs: Pairs, run: Run, updates: int) -> Callable[[], float]:
+    """Warms up, and gives what measures the rate of that many updates."""
+    step = make_step(system, pairs, run)
+    rows, rng, numbers = [np.arange(len(pairs))], np.random.default_rng(0), count(1)
+    size, unit = run.training.batch_size, run.training.batch_unit
+    batches = epoch_batches(pairs, rows, size, unit, rng)[:updates]
+
+    def train(batches: list[np.ndarray]) -> None:
+        torch.stack([step(batch, next(numbers), 1e-4) for batch in batches]).cpu()
+
+    train(batches[:2] if pairs.device.type == "cpu" else 2 * batches)  # a GPU records its graphs
+    tokens = sum(int(pairs.target.lengths[batch].sum()) for batch in batches)
+    return lambda: per_second(tokens, lambda: train(batches))
 
 
 def _run(*arguments: str, system: str = "nmt") -> Run:
