@@ -15,6 +15,10 @@ from ..ops.layout import Layout
 Adapt = Callable[[Tensor, Tensor], Tensor]
 
 
+def unchanged(embeddings: Tensor, sentences: Tensor) -> Tensor:
+    return embeddings
+
+
 @dataclass(frozen=True)
 class Context:
     """All that the decoder is conditioned on."""
@@ -22,7 +26,7 @@ class Context:
     states: Tensor  # [source rows, D]
     layout: Layout
     z: Tensor | None = None  # [B, Z]
-    target: Adapt = lambda embeddings, sentences: embeddings
+    target: Adapt = unchanged
 
     def mean(self) -> Tensor:
         """[B, D] the mean encoder state."""
@@ -52,8 +56,7 @@ class Backbone(nn.Module, ABC):
 
     def decoder_embeddings(self, context: Context, inputs: Sentences) -> Tensor:
         """[target rows, D] as the system has changed them."""
-        layout = inputs.layout
-        return context.target(self.embed_target(inputs.ids), layout.cells // layout.mask.shape[1])
+        return context.target(self.embed_target(inputs.ids), inputs.layout.sentences)
 
     @abstractmethod
     def decode(self, context: Context, inputs: Sentences) -> Tensor:

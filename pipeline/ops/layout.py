@@ -46,6 +46,11 @@ class Layout:
         """[N] each row's position in its sentence."""
         return self.cells % self.mask.shape[1]
 
+    @cached_property
+    def sentences(self) -> Tensor:
+        """[N] each row's sentence."""
+        return self.cells // self.mask.shape[1]
+
     def is_packed(self, x: Tensor, width: int) -> bool:
         """Whether x is [N, width], not empty and without padding: what the kernels work on."""
         shape = self.cells.shape[0], width
@@ -70,7 +75,7 @@ class Layout:
         return (self.unpack(x) * self.mask[..., None]).sum(1) / self.lengths[:, None]
 
     def reverse(self, x: Tensor) -> Tensor:
-        """[N, D] -> [N, D]: each sentence back to front."""
+        """[N, ...] -> [N, ...]: each sentence back to front."""
         lengths = self.spread(self.lengths[:, None]).squeeze(1)
         shift = torch.where(self.positions < lengths, lengths - 1 - 2 * self.positions, 0)
         return x.index_select(0, torch.arange(len(x), device=x.device) + shift)

@@ -1,6 +1,7 @@
 """Recurrent layers over sentences of different lengths."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,48 @@ from . import native
 from .layout import Layout
 from .linear import Int16Weight, linear
 from .precision import in_int16
+
+
+class Repeated(NamedTuple):
+    """The matrix `rows[picks]`. In int16, each of `rows` is multiplied once, however often picked."""
+
+    rows: Tensor
+    picks: Tensor
+
+
+Inputs = Tensor | list[Repeated]  # [N, inputs], or its columns in parts
+
+
+def embedded(embed: Callable[[Tensor], Tensor], ids: Tensor) -> Repeated:
+    """Only a CPU looks for the distinct words, since a GPU would have to be waited for."""
+    distinct, picks = ids.unique(return_inverse=True) if ids.is_cpu else (ids, _each(ids))
+    return Repeated(embed(distinct), picks)
+
+
+def in_full(x: Tensor) -> Repeated:
+    return Repeated(x, _each(x))
+
+
+def _each(x: Tensor) -> Tensor:
+    return torch.arange(len(x), device=x.device)
+
+
+def _joined(x: Inputs) -> Tensor:
+    if isinstance(x, Tensor):
+        return x
+    return torch.cat([rows.index_select(0, picks) for rows, picks in x], 1)
+
+
+def _projected(x: Inputs, wanted: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """x[wanted] W^T + bias"""
+    if isinstance(x, Tensor):
+        return linear(x.index_select(0, wanted), weight, bias)
+    weights = weight.split([rows.shape[1] for rows, _ in x], 1)
+    first, *others = (
+        linear(rows, weights[i], None if i else bias).index_select(0, picks[wanted])
+        for i, (rows, picks) in enumerate(x)
+    )
+    return sum(others, first)
 
 
 class Recurrent(nn.Module):
@@ -23,8 +66,9 @@ class Recurrent(nn.Module):
         """The state whose every part is h [B, H]."""
         return h.float().expand(self.parts, -1, -1)
 
-    def forward(self, x: Tensor, layout: Layout, state: Tensor | None = None) -> Tensor:
+    def forward(self, x: Inputs, layout: Layout, state: Tensor | None = None) -> Tensor:
         """[N, inputs] -> [N, H]. Padding comes last, so it cannot reach a real position."""
+        given, x = x, _joined(x)
         if state is None:
             state = self.initial(x.new_zeros(len(layout.lengths), self.rnn.hidden_size))
         packed = in_int16.get() and layout.is_packed(x, self.rnn.input_size)
@@ -35,7 +79,7 @@ class Recurrent(nn.Module):
         order = layout.lengths.argsort(descending=True, stable=True)
         present = layout.mask[order].T
         rows = (layout.starts[order] + torch.arange(len(present))[:, None])[present]
-        gates = linear(x.index_select(0, rows), w_input, b_input + b_hidden)
+        gates = _projected(given, rows, w_input, b_input + b_hidden)
         h = _Int16LSTM.apply(
             gates, w_hidden, state[:, order], [n for n in present.sum(1).tolist() if n]
         )
@@ -79,8 +123,13 @@ class Bidirectional(nn.Module):
         self.forwards = Recurrent(cell, inputs, width // 2)
         self.backwards = Recurrent(cell, inputs, width // 2)
 
-    def forward(self, x: Tensor, layout: Layout) -> Tensor:
-        backwards = layout.reverse(self.backwards(layout.reverse(x), layout))
+    def forward(self, x: Inputs, layout: Layout) -> Tensor:
+        mirrored: Inputs
+        if isinstance(x, Tensor):
+            mirrored = layout.reverse(x)
+        else:
+            mirrored = [Repeated(rows, layout.reverse(picks)) for rows, picks in x]
+        backwards = layout.reverse(self.backwards(mirrored, layout))
         return torch.cat([self.forwards(x, layout), backwards], 1)
 
 

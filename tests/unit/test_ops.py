@@ -13,7 +13,7 @@ from pipeline.ops.attention import attention_step, cross_attention, self_attenti
 from pipeline.ops.layout import Layout
 from pipeline.ops.linear import Fp32Weight, Int16Weight, linear
 from pipeline.ops.precision import computing_in, converted_weights
-from pipeline.ops.recurrent import Bidirectional, Recurrent
+from pipeline.ops.recurrent import Bidirectional, Recurrent, Repeated, embedded
 from pipeline.ops.residual import AddNorm, Dropout
 from pipeline.ops.softmax import best_words, cross_entropy, sampled_cross_entropy
 from pipeline.training.step import word_chance
@@ -292,6 +292,25 @@ def test_int16_lstm(lengths):
     with computing_in("int16", CPU):
         fast = with_gradients(lambda: layer(x, layout_of(lengths), state), inputs)
     assert_near(fast, with_gradients(lambda: layer(x, layout_of(lengths), state), inputs), 3e-3)
+
+
+@pytest.mark.parametrize("precision", ["fp32", pytest.param("int16", marks=needs_int16)])
+@given(LENGTHS)
+def test_repeated_rows_give_the_results_and_gradients_of_their_copies(precision, lengths):
+    torch.manual_seed(0)
+    layer, layout, table = Bidirectional("lstm", 10, 12), layout_of(lengths), leaf(9, 6)
+    ids, z = torch.randint(2, 7, [sum(lengths)]), leaf(len(lengths), 4)
+    inputs = table, z, *layer.parameters()
+
+    def parts():
+        return [embedded(table.__getitem__, ids), Repeated(z, layout.sentences)]
+
+    def copies():
+        return torch.cat([table[ids], layout.spread(z)], 1)
+
+    with computing_in(precision, CPU):
+        found = with_gradients(lambda: layer(parts(), layout), inputs)
+    assert_near(found, with_gradients(lambda: layer(copies(), layout), inputs), 3e-3)
 
 
 @pytest.mark.parametrize("padded", [False, True])

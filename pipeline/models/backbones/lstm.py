@@ -6,10 +6,10 @@ from torch import Tensor, nn
 from ...config.schema import Model
 from ...data.pairs import Sentences
 from ...ops.linear import Affine
-from ...ops.recurrent import Bidirectional, Recurrent
+from ...ops.recurrent import Bidirectional, Recurrent, Repeated, embedded, in_full
 from ...ops.residual import Dropout
 from ...text.vocabulary import Vocabulary
-from ..backbone import Backbone, Context
+from ..backbone import Backbone, Context, unchanged
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
@@ -59,10 +59,16 @@ class LSTM(Backbone):
         return self.target_embedding(ids)
 
     def encode(self, source: Sentences, added: Tensor | float = 0.0) -> Context:
-        h = self.source_embedding(source.ids) + added
-        for i, layer in enumerate(self.encoder):
-            h = layer(self.dropout(h) if i else h, source.layout)
-        return Context(h, source.layout)
+        ids, layout = source
+        if isinstance(added, Tensor):
+            words = in_full(self.source_embedding(ids) + added)
+        else:
+            words = embedded(lambda distinct: self.source_embedding(distinct) + added, ids)
+        first, *others = self.encoder
+        h = first([words], layout)
+        for layer in others:
+            h = layer(self.dropout(h), layout)
+        return Context(h, layout)
 
     def initial_states(self, context: Context) -> list[Tensor]:
         starts = self.bridge(context.mean()).tanh().chunk(len(self.layers), 1)
@@ -79,13 +85,15 @@ class LSTM(Backbone):
 
     def decode(self, context: Context, inputs: Sentences) -> Tensor:
         layout = inputs.layout
-        s = self.decoder_embeddings(context, inputs)
-        if context.z is not None:
-            s = torch.cat([s, layout.spread(context.z)], 1)
-        for i, (layer, state) in enumerate(
-            zip(self.layers, self.initial_states(context), strict=True)
-        ):
-            s = layer(self.dropout(s) if i else s, layout, state)
+        if context.target is unchanged:
+            words = embedded(self.embed_target, inputs.ids)
+        else:
+            words = in_full(self.decoder_embeddings(context, inputs))
+        z = [] if context.z is None else [Repeated(context.z, layout.sentences)]
+        (first, state), *others = zip(self.layers, self.initial_states(context), strict=True)
+        s = first([words, *z], layout, state)
+        for layer, state in others:
+            s = layer(self.dropout(s), layout, state)
         return self.read_out(s, layout.pack(attend(layout.unpack(s), *self.memory(context))))
 
     def start(self, context: Context) -> "LSTMDecoding":

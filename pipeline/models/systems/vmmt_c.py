@@ -6,7 +6,7 @@ from torch import nn
 from ...config.schema import Run
 from ...data.pairs import Batch
 from ...ops.linear import MLP, Affine
-from ...ops.recurrent import Bidirectional
+from ...ops.recurrent import Bidirectional, embedded
 from ...text.vocabulary import Vocabulary
 from ..backbone import Context
 from ..gaussian import Gaussian, GaussianNet
@@ -33,7 +33,9 @@ class ConditionalPrior(LatentSystem):
         """q(z|x,y,v), from detached encoder states and target embeddings."""
         ids, layout = batch.target
         x = self.read_source(context.mean().detach())
-        y = layout.mean(self.read_target(self.backbone.embed_target(ids).detach(), layout))
+        with torch.no_grad():
+            words = embedded(self.backbone.embed_target, ids)
+        y = layout.mean(self.read_target([words], layout))
         v = self.read_image(self.image_dropout(self.image(batch)))
         v = torch.where(batch.has_image[:, None], v, self.no_image)
         return self.posterior_net(torch.cat([x, y, v], 1))
