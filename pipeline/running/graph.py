@@ -4,14 +4,16 @@ import logging
 import os
 import signal
 import subprocess
+import sys
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
 import networkx
 from dvc.exceptions import DvcException
 from dvc.repo import Repo, lock_repo
+from dvc.rwlock import rwlock
 from dvc.stage.cache import RunCacheNotFoundError
 from joblib import cpu_count
 
@@ -68,17 +70,25 @@ class Scheduler:
                 )
 
     def run(self) -> None:
-        try:
-            while self._start_next() or self.running:
-                if not self._collect():
-                    time.sleep(POLL)
-        finally:
-            for _, job, _ in self.running.values():
-                job.stop()
+        with self._reserved():
+            try:
+                while self._start_next() or self.running:
+                    if not self._collect():
+                        time.sleep(POLL)
+            finally:
+                for _, job, _ in self.running.values():
+                    job.stop()
         if self.failed:
             logs = "; ".join(f"{stage.addressing}, see {_log(stage)}" for stage in self.failed)
             raise InputError(f"failed: {logs}. {len(self.waiting)} later stages were not run")
         print(f"{self.ran} stages ran, and {len(self.done) - self.ran} were up to date")
+
+    def _reserved(self) -> AbstractContextManager[None]:
+        """DVC's own lock on the outputs. A second run would delete them and the checkpoints."""
+        repo, outputs = self.repo, [out.fs_path for stage in self.waiting for out in stage.outs]
+        command = " ".join(sys.argv)  # as DVC names the holder, so that its own calls here pass
+        hardlink = repo.config["core"].get("hardlink_lock", False)
+        return rwlock(repo.tmp_dir, repo.fs, command, [], outputs, hardlink)
 
     def _start_next(self) -> bool:
         free = next((i for i in range(self.executor.slots) if i not in self.running), None)

@@ -74,6 +74,23 @@ def test_ctrl_c_ends_every_job(tmp_path):
             os.kill(int(path.read_text()), 0)
 
 
+@pytest.mark.parametrize("second", [["vmmt", "run"], ["dvc", "repro"]])
+def test_a_second_run_is_refused_and_leaves_the_first_ones_work(tmp_path, second):
+    wait = "echo $$ >> a; for i in $(seq 600); do test -e go && exit; sleep 0.1; done; false"
+    folder = workspace_of(tmp_path / "work", {"a": (wait, [])})
+    with subprocess.Popen(["vmmt", "run"], cwd=folder) as first:
+        while first.poll() is None and not ((folder / "a").exists() and (folder / "a").read_text()):
+            time.sleep(0.1)
+        written = (folder / "a").read_text()
+        refused = subprocess.run(second, cwd=folder, capture_output=True, text=True)
+        (folder / "go").touch()
+    assert f"(PID {first.pid})" in refused.stderr
+    assert "Traceback" not in refused.stderr
+    assert (first.returncode, refused.returncode != 0) == (0, True)
+    assert (folder / "a").read_text() == written
+    assert "1 were up to date" in attempt(folder).stdout
+
+
 def test_gpus_are_shared_out(tmp_path):
     for slot, expected in enumerate(["4,6\n", "5\n"]):
         job = Local(2, 1, ["4", "5", "6"]).start(
