@@ -174,6 +174,7 @@ class Latent(Section):
     kl_warmup: Count
     image_nats: Amount
     activation: Annotated[str, one_of("relu", "tanh")]
+    max_scale: Amount
 
 
 EXECUTION = {"device", "cuda_graphs", "checkpoint_seconds"}  # how a run is made, not what it is
@@ -404,7 +405,7 @@ class Run(Section):
             "training": {"optimizer": "adam", "weight_decay": 0, "validation_beam": 1},
             "phase": {"consistency": 0} | selecting,
             "images": {"patches": False},
-            "latent": {"image_nats": 0, "activation": "relu"},
+            "latent": {"image_nats": 0, "activation": "relu", "max_scale": 0},
         }
         return cls.model_validate(
             values | {k: v | values[k] for k, v in lacked.items() if values[k]}

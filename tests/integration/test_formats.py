@@ -23,6 +23,12 @@ def test_model_format_2_opens_whole():
     assert rescore(model.system, pairs) == pytest.approx([-39.6255, -41.0350], abs=1e-3)
 
 
+def test_a_model_from_before_the_cap_on_z_keeps_its_wider_scales():
+    model = TrainedModel.load(ROOT / "tests/fixtures/format_1/vmmt_c-1")
+    batch = Pairs(model.encode_sources(["a man rides a bike ."]), None, CPU).batch(np.arange(1))
+    assert model.system.prior(model.system.encode(batch)).scale.max() > 1
+
+
 def test_model_format_3_opens_whole(monkeypatch):
     monkeypatch.chdir(ROOT / "tests/fixtures/format_3")  # where its base is
     translator = Translator.load("nmt-1", "cpu", "fp32")

@@ -109,6 +109,18 @@ def test_below_the_floor_the_kl_has_no_gradient_and_above_it_the_floor_does_noth
     )
 
 
+@pytest.mark.parametrize("name", ["vmmt_c", "model_g"])
+def test_widening_both_gaussians_lowers_the_kl_only_without_the_cap(name):
+    def kl_when_widened(bias, *arguments):
+        system = small_system(small_run(name, *arguments)).eval()
+        for net in system.prior_net, system.posterior_net:
+            net.scale.outer.bias.data.fill_(bias)
+        return terms(system, whole(random_pairs()))["kl"].item()
+
+    assert kl_when_widened(50) == kl_when_widened(5) > 0
+    assert kl_when_widened(50, "latent.max_scale=0") < kl_when_widened(5, "latent.max_scale=0") / 50
+
+
 def test_the_elbo_weighs_its_terms():
     run = small_run(
         "vmmt_c",

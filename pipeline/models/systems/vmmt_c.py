@@ -13,12 +13,6 @@ from ..gaussian import Gaussian, GaussianNet
 from ..latent import LatentSystem
 
 
-def capped(z: Gaussian) -> Gaussian:
-    """With a learnt prior, nothing else fixes z's unit: widening both sides lowers the KL, until z
-    is so large that it saturates the decoder."""
-    return Gaussian(z.location, z.scale.clamp(max=1))
-
-
 class ConditionalPrior(LatentSystem):
     def __init__(self, run: Run, vocabulary: Vocabulary, feature_size: int) -> None:
         super().__init__(run, vocabulary, feature_size)
@@ -33,7 +27,7 @@ class ConditionalPrior(LatentSystem):
 
     def prior(self, context: Context) -> Gaussian:
         """p(z|x)"""
-        return capped(self.prior_net(context.mean()))
+        return self.capped(self.prior_net(context.mean()))
 
     def posterior(self, context: Context, batch: Batch) -> Gaussian:
         """q(z|x,y,v), from detached encoder states and target embeddings."""
@@ -44,7 +38,12 @@ class ConditionalPrior(LatentSystem):
         y = layout.mean(self.read_target([words], layout))
         v = self.read_image(self.image_dropout(self.image(batch)))
         v = torch.where(batch.has_image[:, None], v, self.no_image)
-        return capped(self.posterior_net(torch.cat([x, y, v], 1)))
+        return self.capped(self.posterior_net(torch.cat([x, y, v], 1)))
 
     def predictive(self, context: Context, batch: Batch) -> Gaussian:
         return self.prior(context)
+
+    def capped(self, z: Gaussian) -> Gaussian:
+        """A learnt prior leaves z without a unit: widening both Gaussians lowers their KL, until z
+        is so large that it saturates the decoder."""
+        return Gaussian(z.location, z.scale.clamp(max=self.latent.max_scale or torch.inf))
