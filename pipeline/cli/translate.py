@@ -36,7 +36,7 @@ class TableOptions(NamedTuple):
         self, load: Callable[[int], "Translator"], models: list[Path], options: Mapping[str, Any]
     ) -> None:
         from ..sheets.filling import translate_sheet
-        from ..sheets.formats import Sheet
+        from ..sheets.formats import open_sheet
 
         table, output = self.input, self.output
         if not (table and self.column and output):
@@ -47,8 +47,8 @@ class TableOptions(NamedTuple):
             raise InputError("--output is the input itself; name a new file")
         if self.images and not (self.image_column and self.images.is_dir()):
             raise InputError("with a table, --images is the folder for --image-column's photos")
-        sheet = Sheet(table, [self.column, *filter(None, [self.image_column])])
-        folder, rows = self.images or table.parent, len(sheet.cells)
+        sheet = open_sheet(table, self.column, self.image_column)
+        folder, rows = self.images or table.parent, len(sheet.texts)
         marked = translate_sheet(load(rows), sheet, folder, output, models, options)
         print(f"wrote {output}: {rows} rows, {marked} of them marked for review")
 

@@ -1,21 +1,16 @@
 """Reads one table, in any of its formats, as pairs: which columns hold what, and then its rows."""
 
-import hashlib
-import io
-import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
+from numbers import Number
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from PIL import Image
+from typing import NamedTuple
 
 from ..config.schema import Corpus
 from ..support.errors import InputError
-from ..support.files import blocks, read_text, require_expansion, require_shallow, write_bytes
 from ..text.characters import visible
-from .delimited import parse_delimited
 from .split import image_name, split_name
+from .tabular import columns_named, image_in, kind_of, open_table, unpack_image
 
 SIDES = ("source", "target")
 IMAGE_HEADERS = ("file_name", "filename")  # tried after image
@@ -39,14 +34,16 @@ class Columns:
     def is_header(self, cells: Sequence[str]) -> bool:
         """Whether the row holds two names that a header would, or all that the sides need."""
         names = [*self.usual.values(), *SIDES, *(s for s in self.settings.values() if s != "auto")]
-        named = sum(bool(_matches(cells, name)) for name in set(names) if isinstance(name, str))
+        named = sum(
+            bool(columns_named(cells, name)) for name in set(names) if isinstance(name, str)
+        )
         by_name = any(isinstance(self.settings[side], str) for side in SIDES)
         return named >= 2 or (by_name and self._has_sides(cells))
 
     def _has_sides(self, cells: Sequence[str]) -> bool:
         wanted = (self._wanted(side) for side in SIDES)
         return all(
-            name <= len(cells) if isinstance(name, int) else _matches(cells, name)
+            name <= len(cells) if isinstance(name, int) else columns_named(cells, name)
             for name in wanted
         )
 
@@ -66,7 +63,7 @@ class Columns:
             elif setting == "auto" and role in known:
                 matches = [known[role]]
             else:
-                matches = _matches(header, wanted)
+                matches = columns_named(header, wanted)
             if len(matches) > 1:
                 raise InputError(
                     f"{table} has {len(matches)} columns {wanted}; set {key} to a number"
@@ -85,7 +82,9 @@ class Columns:
             i for i in range(min(len(header or first), len(first))) if i not in found.values()
         ]
         likely = {
-            "image": [i for name in IMAGE_HEADERS for i in _matches(header, name) if i in unused],
+            "image": [
+                i for name in IMAGE_HEADERS for i in columns_named(header, name) if i in unused
+            ],
             "split": [i for i in unused if split_name(str(first[i])) in ("train", "val", "test")],
         }
         return {r: at[0] for r, at in likely.items() if at and self.settings[r] == "auto"} | found
@@ -103,27 +102,11 @@ class Columns:
         return {}
 
 
-def _matches(header: Sequence[str], name: str) -> list[int]:
-    """The columns with that name, or else the nested ones whose name ends so, as translation.en."""
-    names, name = [visible(cell).casefold() for cell in header], visible(name).casefold()
-    exact = [i for i, cell in enumerate(names) if cell == name]
-    return exact or [i for i, cell in enumerate(names) if cell.endswith(f".{name}")]
-
-
 def _is_visual_genome(cells: Sequence[object]) -> bool:
     return len(cells) >= 7 and all(str(cell).strip().isdecimal() for cell in cells[:5])
 
 
-DELIMITED, JSON, PARQUET = (
-    (".csv", ".tsv", ".tab", ".txt"),
-    (".jsonl", ".ndjson", ".json"),
-    (".parquet",),
-)
-FORMATS = (*DELIMITED, *JSON, *PARQUET)
-
 FEW = 3  # cells, which may all be numbers by chance
-
-Rows = Iterable[tuple[str, Sequence[Any]]]  # where each is, and its cells; ... for a missing one
 
 
 class Pair(NamedTuple):
@@ -132,10 +115,6 @@ class Pair(NamedTuple):
     image: str
     split: str | None  # None without such a column
     place: str  # file and line, for messages
-
-
-def format_of(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).suffix.lower()
 
 
 def read_table(path: Path, columns: Columns, photos: Path, root: Path) -> list[Pair]:
@@ -177,8 +156,7 @@ def named_images(path: Path, columns: Columns) -> Iterator[str]:
     at = None
     for _, cells in rows:
         at = columns.locate(header, cells, path).get("image") if at is None else at
-        value = cells[at] if at is not None and at < len(cells) else None
-        value = value.get("bytes") or value.get("path") if isinstance(value, dict) else value
+        value = image_in(cells[at]) if at is not None and at < len(cells) else None
         if at is None or isinstance(value, bytes):
             return
         if isinstance(value, str):
@@ -193,105 +171,17 @@ def _tell_columns(path: Path, header: list[str], positions: dict[str, int]) -> N
     )
 
 
-def open_table(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[list[str], Rows]:
-    if format_of(path) in PARQUET:
-        return _parquet(path)
-    if format_of(path) in JSON:
-        return _json(path)
-    header, rows, *_ = parse_delimited(path, is_header)
-    return header, ((f"{path}, line {number}", cells) for number, cells in rows)
-
-
-def _parquet(path: Path) -> tuple[list[str], Rows]:
-    """A few rows at a time, since they may hold gigabytes of images."""
-    import pyarrow.parquet
-
-    def records() -> Iterator[dict[str, Any]]:
-        try:
-            packed = path.suffix == ".gz"
-            with io.BytesIO(b"".join(blocks(path))) if packed else path.open("rb") as file:
-                table = pyarrow.parquet.ParquetFile(file)
-                groups = map(table.metadata.row_group, range(table.num_row_groups))
-                require_expansion(sum(g.total_byte_size for g in groups), path.stat().st_size, path)
-                yield {field.name: _blank(field.type) for field in table.schema_arrow}
-                for batch in table.iter_batches(256):
-                    yield from batch.to_pylist()
-        except (pyarrow.ArrowException, OSError, EOFError, UnicodeError) as error:
-            raise InputError(f"{path}: not a readable Parquet file ({error})") from None
-
-    rows = map(_flat, records())
-    header = list(next(rows))
-    return header, (
-        (f"{path}, row {number}", [row.get(name) for name in header])
-        for number, row in enumerate(rows, 1)
-    )
-
-
-def _blank(kind: Any) -> dict[str, Any] | None:
-    """An empty value with all the fields of an Arrow type."""
-    import pyarrow
-
-    return {f.name: _blank(f.type) for f in kind} if pyarrow.types.is_struct(kind) else None
-
-
-def _json(path: Path) -> tuple[list[str], Rows]:
-    """An object on each line, or one array of objects. Numbers stay as they are spelt."""
-    text = read_text(path, is_json=True)
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
-
-    def parse(part: str, line: int = 1) -> Any:
-        require_shallow(part, f"{path}, line {line}")
-        try:
-            return decoder.decode(part)
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"{path}, line {line + error.lineno - 1}: damaged JSON ({error.msg}); "
-                "give one object on each line, or one array of objects"
-            ) from None
-
-    if text.lstrip().startswith("["):
-        records = {f"{path}, row {i}": record for i, record in enumerate(parse(text), 1)}
-    else:
-        lines = enumerate(text.split("\n"), 1)
-        records = {f"{path}, line {i}": parse(line, i) for i, line in lines if line.strip()}
-    for place, record in records.items():
-        if not isinstance(record, dict):
-            raise InputError(f"{place}: not a JSON object")
-        records[place] = _flat(record)
-    header = list(dict.fromkeys(chain.from_iterable(records.values())))
-    return header, (
-        (place, [row.get(name, ...) for name in header]) for place, row in records.items()
-    )
-
-
-def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """{"translation": {"en": …}} has the column translation.en. An embedded image stays whole."""
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        nested = isinstance(value, dict) and "bytes" not in value
-        flat |= _flat(value, f"{prefix}{key}.") if nested else {prefix + key: value}
-    return flat
-
-
 def _text(value: object, place: str) -> str:
-    if isinstance(value, list | dict | bytes):
+    if not isinstance(value, str | Number | None):
         raise InputError(
-            f"{place}: a cell holds no text but {type(value).__name__}; give each pair a row"
+            f"{place}: a cell holds no text but {kind_of(value)}; give each pair a row"
         )
     return "" if value is None else visible(str(value))
 
 
-def _image(value: object, place: str, photos: Path) -> str:
-    """An embedded image is named by its content, so that its captions share one file."""
-    if isinstance(value, dict):  # as Hugging Face stores them
-        value = value.get("bytes") or value.get("path")
-    if not isinstance(value, bytes):
+def _image(cell: object, place: str, photos: Path) -> str:
+    if not isinstance(value := image_in(cell), bytes):
         return image_name(_text(value, place))
-    try:
-        kind = Image.open(io.BytesIO(value)).format
-    except (OSError, ValueError, Image.DecompressionBombError):
-        raise InputError(f"{place}: the embedded image cannot be read, or is too large") from None
-    name = f"{hashlib.sha256(value).hexdigest()[:20]}.{str(kind).lower().replace('mpo', 'jpeg')}"
-    if not (photos / name).exists():
-        write_bytes(photos / name, value)
+    if not (name := unpack_image(value, photos)):
+        raise InputError(f"{place}: the embedded image cannot be read, or is too large")
     return name

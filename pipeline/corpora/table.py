@@ -16,8 +16,9 @@ from ..support.errors import InputError
 from ..text.characters import is_short, too_long
 from .held_out import wording
 from .mono import REMEDY, needs_own_mono
-from .records import FORMATS, Columns, NoPairs, Pair, format_of, named_images, read_table
+from .records import Columns, NoPairs, Pair, named_images, read_table
 from .split import Split, split_name
+from .tabular import FORMATS, format_of
 
 SHARD = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?$")
 ABOUT = re.compile(r"readme|licen[cs]e|changelog|citation|dataset_(infos?|dict)$|state$")

@@ -26,6 +26,10 @@ BRACKET_OR_STRING = re.compile(r'[\[\]{}]|"(?:[^"\\]++|\\.)*+"?')
 
 def decode(data: bytes | bytearray, name: object) -> str:
     """UTF-8 text in composed form, without a byte-order mark."""
+    return unicodedata.normalize("NFC", _verbatim(data, name))
+
+
+def _verbatim(data: bytes | bytearray, name: object) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -34,7 +38,7 @@ def decode(data: bytes | bytearray, name: object) -> str:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{name}, line {line}: holds a zero byte; save the file as UTF-8 text")
-    return unicodedata.normalize("NFC", text)
+    return text
 
 
 def split_lines(text: str, name: object) -> list[str]:
@@ -50,7 +54,14 @@ def read_lines(path: Path) -> list[str]:
 
 
 def read_text(path: Path, is_json: bool = False) -> str:
-    """JSON may be one long line, so there the limit holds from one quotation mark to the next."""
+    return unicodedata.normalize("NFC", read_verbatim(path, is_json))
+
+
+def read_verbatim(path: Path, is_json: bool = False) -> str:
+    """Each character as it is stored, but for a byte-order mark at the start.
+
+    JSON may be one long line, so there the limit holds from one quotation mark to the next.
+    """
     data, unbroken = bytearray(), 0
     for block in blocks(path):
         pieces = re.split(b'[\r\n"]' if is_json else b"[\r\n]", block)
@@ -59,7 +70,7 @@ def read_text(path: Path, is_json: bool = False) -> str:
             raise InputError(f"{path}, line {line}: over the limit of 1 MiB for a line")
         unbroken = len(pieces[-1]) + (unbroken if len(pieces) == 1 else 0)
         data += block
-    return decode(data, path)
+    return _verbatim(data, path)
 
 
 def blocks(path: Path) -> Iterator[bytes]:

@@ -37,9 +37,9 @@ NUMBERS = [
 ]
 
 
-def parquet(rows):
-    data = io.BytesIO()
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), data)
+def parquet(rows, **more):
+    data, table = io.BytesIO(), pyarrow.Table.from_pylist(rows)
+    pyarrow.parquet.write_table(pyarrow.table({n: table[n] for n in rows[0]} | more), data)
     return data.getvalue()
 
 
@@ -79,6 +79,7 @@ FORMS = {
     "rows.jsonl": JSONL.replace('"007"', '"007" ').replace('"1e5"', "1e5") + "\n",
     "array.json": json.dumps(NESTED, indent=1),
     "rows.parquet": parquet([{**row, "image": row["image"] or None} for row in NESTED]),
+    "dated.parquet": parquet(NESTED, at=pyarrow.array([2**55] * 4, pyarrow.timestamp("ms"))),
 }
 
 
