@@ -24,6 +24,11 @@ stages:
     deps: [runs/settings/bpe.json, data/tokens/training]
     outs: [data/bpe]
 
+  lessons:
+    cmd: python -m stages.lessons
+    deps: [runs/settings/lessons.json, data/tokens/training, data/corpus/general]
+    outs: [data/lessons]
+
   mask:
     cmd: python -m stages.mask
     deps: [runs/settings/mask.json]
@@ -86,7 +91,8 @@ stages:
     cmd: python -m stages.finetune ${key}
     deps: [
       "runs/settings/finetune/${key}.json", "runs/images/finetune/${item.system}.json",
-      "runs/pretrained/${key}", data/bpe, data/mask.json, data/tokens/training/truecase.json]
+      "runs/pretrained/${key}", data/bpe, data/lessons, data/mask.json,
+      data/tokens/training/truecase.json]
     outs: ["runs/models/${key}", "runs/curves/finetune/${key}"]
 
   translate:

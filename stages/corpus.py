@@ -7,6 +7,7 @@ from pipeline.config.params import load_params
 from pipeline.corpora import reader_of
 from pipeline.corpora.additions import extra_tests, read_sources, with_extras, without_extras
 from pipeline.corpora.checks import examine, require_sound, summary
+from pipeline.corpora.general import KINDS, read_general
 from pipeline.corpora.held_out import HeldOut
 from pipeline.corpora.locating import require_images, take_inventory, with_own_photos
 from pipeline.corpora.split import TRAINING_SPLITS, part_of
@@ -27,6 +28,9 @@ def main() -> None:
     splits["train"] = held_out.from_pairs(splits["train"], corpus)
     splits["mono"] = held_out.from_captions("mono", splits["mono"])
     sources = held_out.from_captions("the teachers' captions", read_sources(params))
+    for kind in KINDS if params.lessons.enabled else ():
+        general = held_out.from_general(kind, read_general(kind, corpus.languages))
+        general.write(paths.GENERAL, kind, corpus.languages)
     folders = [paths.PHOTOS] * paths.PHOTOS.exists() + corpus.image_folders
     if corpus.name == "table" and Path(corpus.path).is_dir():  # photos may lie beside the tables
         folders.append(Path(corpus.path))
@@ -47,8 +51,7 @@ def main() -> None:
     training.save(paths.INVENTORY / "training.json")
     tests.save(paths.INVENTORY / "tests.json")
     write_json(paths.CORPUS / "found.json", found)
-    if not paths.PHOTOS.exists():
-        skip(paths.PHOTOS)
+    skip(*(folder for folder in (paths.PHOTOS, paths.GENERAL) if not folder.exists()))
 
 
 if __name__ == "__main__":

@@ -75,6 +75,9 @@ def fit_translator(run: Run, name: str, output: Path, masked: bool = True) -> No
     start, folders = start_of(run), SYNTHETIC.get(run.data, [])
     synthetic = [read_synthetic(run, folder, features) for folder in folders]
     text = replace(read_text(run, paths.BPE), synthetic=synthetic)
+    if run.data == "lessons":
+        text = replace(text, lessons=Split.read(paths.LESSONS, "train", run.languages))
+        folders = [paths.LESSONS]
     inputs = [paths.BPE, *([start] if start else []), *folders]
     inputs += [paths.MASK] * masked + [FEATURES] * bool(features)
     mask = read_mask() if masked else None

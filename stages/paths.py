@@ -5,6 +5,7 @@ from pathlib import Path
 CORPUS = Path("data/corpus")
 PHOTOS = CORPUS / "photos"  # the sample's
 SOURCES = CORPUS / "sources"  # captions in the source language alone
+GENERAL = CORPUS / "general"  # pairs that are no captions, for the lessons
 INVENTORY = CORPUS / "inventory"  # training.json and tests.json
 TOKENS = Path("data/tokens")
 BPE = Path("data/bpe")
@@ -12,6 +13,7 @@ MASK = Path("data/mask.json")
 FEATURES = Path("data/features")
 SYNTHETIC = Path("data/synthetic")
 DISTILLED = Path("data/distilled")
+LESSONS = Path("data/lessons")
 
 SETTINGS = Path("runs/settings")
 IMAGES = Path("runs/images")

@@ -59,12 +59,13 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
 
     model = network(params, corpus.languages)
     needs = {"images": bool(needing_images(params)), "mono": params.backtranslates}
-    needs["sources"] = params.distils
+    needs |= {"sources": params.distils, "general": params.lessons.enabled}
     text = keys("sample") | {"corpus": corpus.model_dump(exclude={"mask"}), "needs": needs}
     yield "corpus", text, [ROOT / "pipeline" / "corpora" / f"{corpus.name}.py"]
     pieces = keys(f"{LANGUAGES} corpus.tokenizer") | {"base": model.has_base and model.checksum}
     yield "tokenize", pieces | keys("corpus.tests corpus.max_length"), []
     yield "bpe", pieces | keys("bpe"), []
+    yield "lessons", pieces | keys("lessons") if params.lessons.enabled else None, []
     yield "mask", keys("corpus.mask"), []
     yield (
         "features",

@@ -1,7 +1,9 @@
 """A base's own pieces, and the prefix or language codes that tell it what to do."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +11,13 @@ from babel.core import get_global
 
 from ..config.schema import Model, Run
 from ..support.errors import InputError
+from ..text.marks import TAUGHT, after_spaces, before_spaces
 from ..text.tokenizers import TOKENIZERS, Step, Tokenizer
 from ..text.vocabulary import EOS, SPACE, Frame, Vocabulary
 from .snapshot import config_of, folder_of
 
 T5_LANGUAGES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}
+OFTEN = 3  # times that a letter must occur in the training text to be added
 
 
 class BaseTokenizer(Tokenizer):
@@ -36,19 +40,38 @@ class BaseTokenizer(Tokenizer):
         own = _load(self.folder)
         marian = getattr(own, "spm_target", None) if language == self.languages[1] else None
 
-        def segment(line: str) -> str:
-            pieces = marian.encode(line, out_type=str) if marian else own.tokenize(line)
-            return " ".join(" ".join(p) if p in self.signs and p in line else p for p in pieces)
+        whole = _pieces(self.folder).keys() - self.signs
 
-        return segment  # text that spells a special token is spelt letter by letter
+        def segment(line: str) -> str:
+            """What the base lacks, and text that spells a special token, goes letter by letter."""
+            line = before_spaces(line)
+            pieces = marian.encode(line, out_type=str) if marian else own.tokenize(line)
+            if own.is_fast and own.unk_token in pieces:
+                spans = own(line, add_special_tokens=False, return_offsets_mapping=True)
+                pieces = [
+                    line[slice(*span)].strip() if piece == own.unk_token else piece
+                    for piece, span in zip(pieces, spans.offset_mapping, strict=True)
+                ]
+            return " ".join(piece if piece in whole else " ".join(piece) for piece in pieces)
+
+        return segment
 
     def join(self, line: str) -> str:
         text = "".join(piece for piece in line.split() if piece not in self.signs)
-        return " ".join(text.replace(SPACE, " ").split())
+        return after_spaces(" ".join(text.replace(SPACE, " ").split()))
 
     def vocabulary(self, sources: Iterable[str], targets: Iterable[str]) -> Vocabulary:
-        names = {i: token for token, i in _load(self.folder).get_vocab().items()}
-        tokens = tuple(names.get(i, f"<unused_{i}>") for i in order_of(self.folder))
+        """The base's pieces, then the text's letters that it lacks, then the marks if any occur."""
+        own = _pieces(self.folder)
+        names = {i: token for token, i in own.items()}
+        lacked = Counter(
+            p for line in chain(sources, targets) for p in line.split() if p not in own
+        )
+        tokens = (
+            *(names.get(i, f"<unused_{i}>") for i in order_of(self.folder)),
+            *sorted(piece for piece, count in lacked.items() if piece.isalpha() and count >= OFTEN),
+            *TAUGHT * any(each in lacked for each in TAUGHT),
+        )
         return Vocabulary(tokens, len(tokens), frame_of(self.model, self.languages))
 
 
@@ -109,6 +132,11 @@ def _names(language: str) -> list[str]:
     """Its code, and the three-letter ones that stand for it."""
     aliases = get_global("language_aliases")
     return [language, *(alias for alias, name in aliases.items() if name == language)]
+
+
+@cache
+def _pieces(folder: Path) -> dict[str, int]:
+    return _load(folder).get_vocab()
 
 
 @cache

@@ -220,6 +220,17 @@ class Teacher(Phase):
     captions: str
 
 
+class Lessons(Section):
+    enabled: bool
+    seed: Seed
+    captions: Size
+    news: Count
+    everyday: Count
+    written: Count
+    terms: Annotated[float, Field(ge=0, le=1)]
+    tags: Annotated[float, Field(ge=0, le=1)]
+
+
 class Finetune(SelectingPhase):
     start: str
     start_lr: Annotated[float, Field(gt=0)]
@@ -285,6 +296,7 @@ class Params(Section):
     backtranslate: Backtranslate
     teacher: Teacher
     pretrain: Pretrain
+    lessons: Lessons
     finetune: Finetune
     decode: Decode
     look: Look
@@ -340,6 +352,8 @@ class Params(Section):
             raise ValueError("look.enabled needs the source's words; set corpus.mask to none")
         if self.decode.judge != NO_PATH and self.corpus.mask != "none":
             raise ValueError("decode.judge would read the hidden words; set corpus.mask to none")
+        if self.lessons.enabled and self.corpus.mask != "none":
+            raise ValueError("lessons.enabled needs the source's words; set corpus.mask to none")
         if self.backtranslates and self.reverse.epochs == 0:
             raise ValueError(
                 "reverse.epochs is 0; set pretrain.epochs to 0 to skip back-translation"
@@ -373,7 +387,7 @@ class Run(Section):
     seed: Seed
     source: Name
     target: Name
-    data: Literal["gold", "mixed", "distilled", "reversed", "both_ways"]
+    data: Literal["gold", "mixed", "distilled", "reversed", "both_ways", "lessons"]
     start: Literal["scratch", "reverse", "teacher", "pretrained", "stored"]
     model: Model
     training: Training

@@ -56,10 +56,20 @@ class HeldOut:
                     f"first line {lines[0]}. Split the corpus again, or move {name} away if it "
                     "is not held-out data",
                 )
-        kept = train.keep(row for row, pair in enumerate(trained) if pair not in shared)
+        long = {sentence for sentence in self.sentences if len(sentence) >= 20}
+        kept = train.keep(
+            row for row, pair in enumerate(trained) if pair not in shared and long.isdisjoint(pair)
+        )
         if shared and not kept:
             raise InputError("every training pair is in val or a test set too, so none is left")
         self.removed["train"] = {"held-out pairs": len(train) - len(kept)}
+        return kept
+
+    def from_general(self, kind: str, pairs: Split) -> Split:
+        """There is plenty of such text, so any pair goes that has a held-out sentence."""
+        worded = enumerate(worded_pairs(pairs))
+        kept = pairs.keep(row for row, pair in worded if self.sentences.isdisjoint(pair))
+        self.removed[f"the {kind} text"] = {"held-out sentences": len(pairs) - len(kept)}
         return kept
 
     def from_captions(self, name: str, captions: Split) -> Split:

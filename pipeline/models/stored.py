@@ -19,7 +19,7 @@ from ..text.vocabulary import Frame, Vocabulary
 from .system import System
 from .systems import build, require_known
 
-FORMAT = 3
+FORMAT = 4
 JUDGE = "judge"
 
 

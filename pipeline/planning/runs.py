@@ -106,12 +106,14 @@ def finetune_run(params: Params, system: str, seed: int) -> Run:
         return Run(**settings, data="gold", start="scratch", phase=_plain(SelectingPhase, idle))
     if params.backtranslates and "latent" in settings:  # the KL was warmed up in pre-training
         settings["latent"] = params.latent.model_copy(update={"kl_warmup": 0})
+    if params.lessons.enabled and not settings["model"].has_base:
+        raise InputError("lessons.enabled needs model.backbone: pretrained")
     phase = params.finetune
     if params.continues:
         phase = phase.model_copy(update={"lr": min(phase.lr, phase.start_lr)})
     return Run(
         **settings,
-        data="gold",
+        data="lessons" if params.lessons.enabled else "gold",
         start="stored"
         if params.continues
         else "pretrained"

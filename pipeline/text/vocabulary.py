@@ -45,6 +45,11 @@ class Vocabulary:
         """The same ids, for a model that also writes the source language."""
         return type(self)(self.tokens, len(self.tokens))
 
+    def with_outputs(self, other: Self) -> Self:
+        """The same ids, and after them the other's further tokens. It can write them all."""
+        tokens = tuple(dict.fromkeys(self.tokens + other.tokens))
+        return type(self)(tokens, len(tokens), self.frame)
+
     @cached_property
     def ids(self) -> dict[str, int]:
         return {token: i for i, token in enumerate(self.tokens)}

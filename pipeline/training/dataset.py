@@ -28,6 +28,7 @@ class TrainingText:
     codes: bytes
     truecase: dict[str, str] = field(default_factory=dict)  # of the target language
     synthetic: Sequence[Split] = ()  # the back-translated pairs, then any from the teachers
+    lessons: Split | None = None  # as written; they take the place of `train`
 
     def for_run(self, run: Run, mask: Mask, start: TrainedModel | None) -> tuple[Vocabulary, Self]:
         """The run's vocabulary, and the text in its subwords."""
@@ -49,6 +50,10 @@ class TrainingText:
                 lambda line: mask.pieces(tokenizer.join(line), source),
                 str if text is self else lambda line: target(tokenizer.join(line)),
             )
+        if self.lessons:
+            train = self.lessons.map(*tokenizer.segmenters(text.codes, run.languages, vocabulary))
+            vocabulary = vocabulary.with_outputs(tokenizer.vocabulary(train.source, train.target))
+            text = replace(text, train=train)
         tokens = tuple(dict.fromkeys(vocabulary.tokens + mask.tokens))
         return replace(vocabulary, tokens=tokens), text
 

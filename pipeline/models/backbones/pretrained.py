@@ -14,6 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...bases.adapters import load_network
+from ...bases.new_tokens import first_rows
 from ...bases.stacks import BartStack, Step, T5Stack
 from ...config.schema import Model
 from ...data.pairs import Sentences
@@ -22,6 +23,8 @@ from ...ops.layout import Layout
 from ...ops.linear import Affine
 from ...text.vocabulary import Vocabulary
 from ..backbone import Backbone, Context
+
+PACE = 2  # how many times as fast as other weights a new token's rows are learnt
 
 
 class Pretrained(Backbone):
@@ -40,7 +43,16 @@ class Pretrained(Backbone):
         self.word_size, self.state_size = _size(table), _size(self.encoder.last_norm.weight)
         scales_output = getattr(network.config, "scale_decoder_outputs", False)
         self.output_scale = width**-0.5 if scales_output else 1.0
-        extra = len(vocabulary.tokens) - len(table)  # a mask's tokens
+        self.output_size = _size(network.lm_head.weight)
+        self.outputs: Tensor | None = None  # the whole output layer, kept while decoding
+        self.taught = (
+            None  # [2, tokens, D]: letters and marks, as they are read and as they are written
+        )
+        if vocabulary.outputs > len(table):
+            sizes = (table, self.word_size), (network.lm_head.weight.detach(), self.output_size)
+            rows = [first_rows(vocabulary, own) / (size * PACE) for own, size in sizes]
+            self.taught = nn.Parameter(torch.stack(rows))
+        extra = len(vocabulary.tokens) - vocabulary.outputs  # a mask's tokens
         mean = table.mean(0) / self.word_size
         self.added = nn.Parameter(mean.repeat(extra, 1)) if extra else None
         if latent:
@@ -51,9 +63,10 @@ class Pretrained(Backbone):
     def embed_target(self, ids: Tensor) -> Tensor:
         table = self.network.base_model.shared.weight
         words = F.embedding(ids.clamp(max=len(table) - 1), table) / self.word_size
-        if self.added is None:
+        new = [] if self.taught is None else [self.taught[0] * PACE]
+        if not (new := new + ([] if self.added is None else [self.added])):
             return words
-        added = F.embedding((ids - len(table)).clamp(min=0), self.added)
+        added = F.embedding((ids - len(table)).clamp(min=0), torch.cat(new))
         return torch.where(ids[:, None] < len(table), words, added)
 
     def encode(self, source: Sentences, added: Tensor | float = 0.0) -> Context:
@@ -100,8 +113,15 @@ class Pretrained(Backbone):
         return PretrainedDecoding(self, context)
 
     def output_layer(self) -> tuple[Tensor, Tensor | None]:
-        bias = getattr(self.network, "final_logits_bias", None)
-        return self.network.lm_head.weight, None if bias is None else bias[0]
+        weight, bias = self.network.lm_head.weight, getattr(self.network, "final_logits_bias", None)
+        if self.taught is None:
+            return weight, None if bias is None else bias[0]
+        learning = torch.is_grad_enabled() or self.training
+        if learning or self.outputs is None:
+            weight = torch.cat([weight, self.taught[1] * (self.output_size * PACE)])
+            self.outputs = None if learning else weight
+        bias = None if bias is None else F.pad(bias[0], (0, self.taught.shape[1]))
+        return weight if self.outputs is None else self.outputs, bias
 
     @contextmanager
     def untuned(self) -> Iterator[None]:
@@ -128,11 +148,13 @@ class Pretrained(Backbone):
 
     def _apply(self, fn: Callable[..., Any], recurse: bool = True) -> Self:
         """Moving to another device leaves the prepared weights behind."""
+        self.outputs = None
         for projection in self.projections:
             projection.frozen, projection.merged = {}, {}
         return super()._apply(fn, recurse)
 
     def _forget_merged(self, *_: object) -> None:
+        self.outputs = None
         for projection in self.projections:
             projection.merged = {}
 

@@ -1,0 +1,59 @@
+"""French genders, from Grammalecte's spelling dictionary (MPL 2.0), as Debian packages it."""
+
+import io
+import re
+import sys
+import tarfile
+from pathlib import Path
+
+from ..support.download import fetch
+from ..support.errors import InputError
+from ..support.files import read_lines, write_bytes
+from .grammar import Grammar, Noun
+
+INSTALLED = Path("/usr/share/hunspell/fr.dic")
+HOST = "https://deb.debian.org"
+PACKAGE = "debian/pool/main/h/hunspell-fr/hunspell-fr-classical_7.0-1_all.deb"
+SHA256 = "4dda94962c68d6a9276949b314f56a17f739da395f8f7978a49d1886d613526c"
+XZ = b"\xfd7zXZ\0"
+
+
+def locate() -> Path | None:
+    if INSTALLED.is_file():
+        return INSTALLED
+    try:
+        package = fetch(PACKAGE, SHA256, "Install hunspell-fr-classical.", host=HOST)
+    except InputError as error:
+        print(f"note: {error}", file=sys.stderr)
+        return None
+    if not (path := package.with_name("fr.dic")).is_file():
+        data = package.read_bytes()  # the last of a package's archives holds its files
+        with tarfile.open(fileobj=io.BytesIO(data[data.rindex(XZ) :])) as files:
+            member = files.extractfile(f".{INSTALLED}")
+            assert member, "the checksum vouches for it"
+            write_bytes(path, member.read())
+    return path
+
+
+def grammar(path: Path) -> Grammar:
+    """Lines such as `cheval/X.() po:nom is:mas`. One with no gender has a feminine form too."""
+    nouns, others, both = dict[str, Noun](), set(), set()
+    for line in read_lines(path):
+        entry, *fields = line.split() or [""]
+        word, _, flags = entry.partition("/")
+        if any(re.match(r"po:(adj|v\d)", field) for field in fields):
+            others.add(word)
+        if "po:nom" in fields and word.islower():
+            gender = "f" if "is:fem" in fields else "m"
+            if "is:epi" in fields or (word in nouns and nouns[word].gender != gender):
+                both.add(word)
+            nouns[word] = Noun(gender, _plural(word, flags))
+    nouns |= {word: nouns[word]._replace(gender="") for word in both}
+    return Grammar(nouns, frozenset(others), head_last=False)
+
+
+def _plural(word: str, flags: str) -> str:
+    """The flags X and W are for plurals in x."""
+    if flags[:1] in ("X", "W"):
+        return re.sub("ai?l$", "au", word) + "x" * (word[-1] != "x")
+    return word if word[-1] in "sxz" else f"{word}s"
