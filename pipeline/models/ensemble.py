@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 import torch
@@ -10,7 +12,7 @@ from torch import Tensor, nn
 
 from ..data.pairs import Batch
 from ..support.errors import InputError
-from .stored import TrainedModel
+from .stored import JUDGE, TrainedModel
 from .system import System
 
 
@@ -42,7 +44,11 @@ def load_models(
     """One folder's model, or the ensemble of several."""
     if not folders:
         raise InputError("name at least one model folder")
-    models = list(map(load, folders))
+    return _together(folders, list(map(load, folders)))
+
+
+def _together(folders: Sequence[Path], models: Sequence[TrainedModel]) -> TrainedModel:
+    """The members' judges form an ensemble too."""
     if len(models) == 1:
         return models[0]
     sight = [(m.system.needs_image_at_test, m.features.get("grid", 0)) for m in models]
@@ -53,7 +59,18 @@ def load_models(
                 f"{folder} and {folders[lead]} cannot form an ensemble: their {difference} differ"
             )
     ensemble = Ensemble([model.system for model in models]).eval()
-    return replace(models[lead], system=ensemble, summary={"selected": {}})
+    judges = {f / JUDGE: m.judge for f, m in zip(folders, models, strict=True) if m.judge}
+    if len({judge.run.data == "both_ways" for judge in judges.values()}) > 1:
+        raise InputError(
+            f"{' and '.join(map(str, judges))} cannot form an ensemble: their directions differ"
+        )
+    return replace(
+        models[lead],
+        system=ensemble,
+        summary={"selected": {}},
+        judge=_together(list(judges), list(judges.values())) if judges else None,
+        seen=reduce(or_, (model.seen for model in models)),
+    )
 
 
 def _difference(model: TrainedModel, lead: TrainedModel) -> str | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +13,7 @@ import safetensors.torch
 
 from ..bases.base_tokenizer import tokenizer_of
 from ..config.schema import Run
+from ..corpora.seen import SEEN_FILE, Seen
 from ..support.errors import InputError
 from ..support.files import json_text, read_json, write_together
 from ..text.tokenizers import Step, Tokenizer
@@ -33,6 +35,7 @@ class TrainedModel:
     features: dict[str, Any]  # how the image features were made; empty if it uses none
     summary: dict[str, Any] = field(default_factory=dict)  # of its training
     judge: "TrainedModel | None" = None  # reranks its translations
+    seen: Seen = field(default_factory=Seen)  # the sentences that it was trained on
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the cached properties, which cannot be pickled."""
@@ -60,7 +63,7 @@ class TrainedModel:
         return [self.vocabulary.encode_target(self.segmenters[1](line)) for line in tokenised]
 
     def save(self, folder: Path | str) -> None:
-        """Files in the folder that are not a model's are left alone."""
+        """Files in the folder that are not a model's are left alone. An earlier judge is a model's."""
         weights = {  # copies, since safetensors refuses weights that a system ties
             name: value.cpu().contiguous().clone()
             for name, value in self.system.state_dict().items()
@@ -72,6 +75,8 @@ class TrainedModel:
         }
         if self.codes:
             files[self.tokenizer.codes_file] = self.codes
+        if self.seen.data:
+            files[SEEN_FILE] = self.seen.data
         manifest = {
             "format": FORMAT,
             "run": self.run.model_dump(),
@@ -81,8 +86,13 @@ class TrainedModel:
             "summary": self.summary,
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
         }
+        judge = Path(folder, JUDGE)
+        if judge.is_symlink():  # what it leads to is another model
+            judge.unlink()
         if self.judge:
-            self.judge.save(Path(folder, JUDGE))
+            self.judge.save(judge)
+        elif (judge / "model.json").exists():
+            shutil.rmtree(judge)
         write_together(Path(folder), files | {"model.json": json_text(manifest).encode()})
 
     @classmethod
@@ -126,6 +136,7 @@ class TrainedModel:
                 features,
                 manifest["summary"],
                 cls.load(folder / JUDGE) if (folder / JUDGE).exists() else None,
+                Seen.read(folder),
             )
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path} is damaged: {error}") from None

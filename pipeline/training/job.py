@@ -5,7 +5,10 @@ from pathlib import Path
 
 import torch
 
+from ..bases.base_tokenizer import tokenizer_of
 from ..config.schema import Run
+from ..corpora.seen import Seen
+from ..corpora.split import joined
 from ..evaluation.curves import Curves
 from ..models.stored import TrainedModel
 from ..models.system import System
@@ -34,6 +37,7 @@ def train_translator(
 ) -> TrainedModel:
     """`start` is the model to continue from. With a `checkpoint` file, a killed run resumes."""
     earlier = TrainedModel.load(start) if start else None
+    seen = _seen_in(text, run) | (earlier.seen if earlier else Seen())
     vocabulary, text = text.for_run(run, mask or Mask(), earlier)
     splits = [text.train, *text.synthetic]
     device = distributed.join(run.training.device)
@@ -49,7 +53,9 @@ def train_translator(
     if short and distributed.rank() == 0:
         print("note: the sentences are too short for BLEU, so chrF3 selects the checkpoint")
     summary = fit(system, run, dataset, checkpoint, report, [high_chrf if short else high_bleu])
-    return TrainedModel(system, run, vocabulary, text.codes, text.truecase, dataset.origin, summary)
+    return TrainedModel(
+        system, run, vocabulary, text.codes, text.truecase, dataset.origin, summary, seen=seen
+    )
 
 
 def new_system(run: Run, dataset: Dataset) -> System:
@@ -106,6 +112,13 @@ def fit(
     for note in summary["notes"] if first else ():
         print(f"note: {note}")
     return summary
+
+
+def _seen_in(text: TrainingText, run: Run) -> Seen:
+    """Both sides, since a judge may read either, and a reference leaks as a source does."""
+    pairs, lessons = joined(text.train, *text.synthetic), text.lessons or joined()
+    whole = map(tokenizer_of(run).join, pairs.source + pairs.target)
+    return Seen.of([*whole, *lessons.source, *lessons.target])
 
 
 def _extends(vocabulary: Vocabulary, earlier: Vocabulary) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from pipeline import InputError, Translator
+from pipeline.corpora.split import Split
 from pipeline.decoding import judge
 from pipeline.models.stored import TrainedModel
 from pipeline.notebook import train
@@ -81,6 +82,47 @@ def test_a_judge_is_stored_and_pickled_with_its_model(unsure, forward, tmp_path)
     shutil.rmtree(tmp_path / "judge")
     alone = Translator.load(tmp_path, "cpu").nbest(lines)
     assert expected != alone == Translator(unsure, CPU).nbest(lines)
+
+
+def test_a_model_saved_over_another_does_not_get_its_judge(unsure, forward, tmp_path):
+    replace(unsure, judge=forward).save(tmp_path / "a")
+    unsure.save(tmp_path / "b")
+    (tmp_path / "b/judge").symlink_to(tmp_path / "a/judge")
+    for name, left in (("b", True), ("a", False)):
+        unsure.save(tmp_path / name)
+        assert TrainedModel.load(tmp_path / name).judge is None
+        assert (tmp_path / "a/judge").exists() == left
+
+
+def test_an_ensemble_has_the_judges_of_all_its_members(unsure, forward, tmp_path, monkeypatch):
+    def ranked(*names):
+        found = Translator.load([tmp_path / name for name in names], "cpu").nbest(SOURCES[:3])
+        return [one.score for each in found for one in each]
+
+    monkeypatch.setattr(judge, "WEIGHT", 5)
+    other = trained(PAIRS + SWAPPED, 5)
+    for name, each in {"plain": None, "a": forward, "b": other, "unlike": unsure}.items():
+        replace(unsure, judge=each).save(tmp_path / name)
+    assert ranked("plain", "a") == pytest.approx(ranked("a"), abs=1e-4)
+    assert ranked("a", "b") == pytest.approx(ranked("b", "a"), abs=1e-4)
+    assert ranked("a", "b") != pytest.approx(ranked("a"), abs=1e-4)
+    with pytest.raises(InputError, match=r"judge cannot form an ensemble: their vocabularies"):
+        ranked("a", "unlike")
+
+
+def test_a_model_records_what_it_and_its_start_were_trained_on(unsure, forward, tmp_path):
+    new = ('It\'s a "grey" day & night.', "Ein grauer Tag ist hier.")
+    test = Split(
+        [new[0], SOURCES[0], "A red cow is here.", ""], ["", "", "", PAIRS[1][1]], [""] * 4
+    )
+    assert unsure.seen.lines_of(test) == forward.seen.lines_of(test) == [2, 4]
+    forward.save(tmp_path)
+    trained([new], 1, f"finetune.start={tmp_path}").save(tmp_path)
+    assert TrainedModel.load(tmp_path).seen.lines_of(test) == [1, 2, 4]
+    assert (tmp_path / "seen.bin").stat().st_size == 4 * 2 * (len(PAIRS) + 1)
+    (tmp_path / "seen.bin").write_bytes(b"")
+    with pytest.raises(InputError, match=r"seen\.bin is damaged"):
+        TrainedModel.load(tmp_path)
 
 
 def test_a_judge_of_other_languages_or_of_photos_is_refused(unsure, forward):
