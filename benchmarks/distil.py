@@ -17,7 +17,8 @@ from num2words import num2words
 
 from pipeline import Translator
 from pipeline.corpora import multi30k
-from pipeline.corpora.held_out import HeldOut, wording
+from pipeline.corpora.held_out import HeldOut
+from pipeline.corpora.sentences import wording
 from pipeline.corpora.split import Split, joined
 from pipeline.planning.presets import settings
 from pipeline.support.errors import reporting_errors

@@ -19,7 +19,7 @@ corpus:
   mask: none                    # hide source words: none, colours, people, nouns, or a file of words
   mono: inputs/none             # a file of monolingual captions: text, COCO JSON or a Karpathy split
   extra_tests: inputs/none      # a folder of your own test sets, NAME.LANG; list each NAME in tests
-  accept: []                    # faults that are meant: overlap, shifted, language, copies, encoding
+  accept: []                    # faults that are meant: overlap, shifted, language, copies, encoding, seen
   columns:                      # of a table: a header, a number from 1, or auto for the usual header
     source: auto
     target: auto

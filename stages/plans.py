@@ -60,7 +60,8 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
     model = network(params, corpus.languages)
     needs = {"images": bool(needing_images(params)), "mono": params.backtranslates}
     needs |= {"sources": params.distils, "general": params.lessons.enabled}
-    text = keys("sample") | {"corpus": corpus.model_dump(exclude={"mask"}), "needs": needs}
+    text = keys("sample evaluate.contrasts finetune.start decode.judge")
+    text |= {"corpus": corpus.model_dump(exclude={"mask"}), "needs": needs}
     yield "corpus", text, [ROOT / "pipeline" / "corpora" / f"{corpus.name}.py"]
     pieces = keys(f"{LANGUAGES} corpus.tokenizer") | {"base": model.has_base and model.checksum}
     yield "tokenize", pieces | keys("corpus.tests corpus.max_length"), []

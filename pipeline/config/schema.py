@@ -25,7 +25,7 @@ from .types import (
     one_of,
 )
 
-FAULTS = ("overlap", "shifted", "language", "copies", "encoding")  # each stops the run
+FAULTS = ("overlap", "shifted", "language", "copies", "encoding", "seen")  # each stops the run
 NO_BASE: dict[str, Any] = {"base": "", "revision": "", "checksum": "", "rank": 0, "strength": 1}
 # The keys that hold paths, each with the stages whose plans fingerprint its contents.
 PATH_KEYS = {
@@ -37,13 +37,13 @@ PATH_KEYS = {
     "features.weights": ("features",),
     "model.base": (),  # a run holds its checksum
     "teacher.captions": ("corpus",),
-    "finetune.start": ("finetune",),
-    "decode.judge": ("translate", "ensemble"),
+    "finetune.start": ("corpus", "finetune"),
+    "decode.judge": ("corpus", "translate", "ensemble"),
     "look.encoder": ("translate", "ensemble"),
     "look.dictionary": ("translate", "ensemble"),
     "look.glossary": ("translate", "ensemble"),
     "evaluate.resources": (),  # DVC watches it
-    "evaluate.contrasts": ("translate", "ensemble", "evaluate", "report"),
+    "evaluate.contrasts": ("corpus", "translate", "ensemble", "evaluate", "report"),
     "evaluate.outside": ("evaluate", "report"),
 }
 NAME_OR_PATH = "corpus.mask", "features.weights", "model.base", "look.encoder", "look.dictionary"

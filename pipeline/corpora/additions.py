@@ -1,6 +1,7 @@
 """What any corpus can be given: test sets, monolingual captions, and captions for the teachers."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from ..config.schema import Corpus, Params
@@ -41,7 +42,9 @@ def with_extras(own: Mapping[str, Split], corpus: Corpus) -> dict[str, Split]:
         if split := read_named(folder, name, corpus):
             if name in splits and name in listed:
                 splits[f"{name} of the corpus"] = splits.pop(name)
-            splits[f"{name} of {folder}" if name in splits else name] = split
+            splits[f"{name} of {folder}" if name in splits else name] = replace(
+                split, folder=folder
+            )
     return splits
 
 

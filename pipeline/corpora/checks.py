@@ -10,14 +10,18 @@ import regex
 
 from ..config.schema import Corpus
 from ..support.errors import InputError
+from ..support.files import require_untagged
 from ..text.characters import UNSPACED, count_words
-from .held_out import HeldOut, worded_pairs
-from .split import Split
+from .held_out import HeldOut
+from .sentences import wording
+from .split import TRAINING_SPLITS, Split
 
 T = TypeVar("T")
 
 THROUGHOUT = 0.25  # the share of a text from which a fault is the rule
 FEWEST = 3  # lines that make a rule
+LONGEST_TERM = 2  # words
+COMMON_WORD = regex.compile(r"\b[\p{Ll}\p{Lo}\p{M}]+\b")  # no name, in a script with capitals
 SHIFTS = (1, -1, 2, -2, 3, -3)
 SHORTEST_SHIFTED = 20  # lines
 PROBED = 2000  # lines
@@ -28,10 +32,16 @@ SUBWORD_MARK = regex.compile(r"\w@@ \w|(?:^| )\u2581\w")
 MARKED_THROUGHOUT = 0.1  # of the distinct lines; 10,000 merges mark over a third of Multi30k's
 
 
-def require_sound(name: str, split: Split, corpus: Corpus) -> None:
+def require_sound(splits: Mapping[str, Split], corpus: Corpus) -> None:
+    variants = _are_variants(splits["train"], corpus)
+    for name in (*TRAINING_SPLITS, *corpus.tests):
+        require_pairs(name, splits[name], corpus, variants)
+
+
+def require_pairs(name: str, split: Split, corpus: Corpus, variants: bool = False) -> None:
+    """Between `variants` of one language, most lines are rightly copies."""
     source, target = (f"{name}.{language}" for language in corpus.languages)
-    copies = [i for i, (a, b) in enumerate(worded_pairs(split), 1) if a and a == b]
-    if _is_rule(copies, len(split)):
+    if not variants and _is_rule(copies := _copies(split), len(split)):
         corpus.stop_at(
             "copies",
             f"{target} is not translated: {len(copies)} of {len(split)} lines are copies of "
@@ -50,10 +60,41 @@ def require_sound(name: str, split: Split, corpus: Corpus) -> None:
         )
 
 
+def _copies(split: Split) -> list[int]:
+    """The numbers of the untranslated lines. Names and loanwords are alike in many languages."""
+    pairs = enumerate(zip(split.source, split.target, strict=True), 1)
+    return [
+        number
+        for number, (source, target) in pairs
+        if count_words(source) > LONGEST_TERM
+        and COMMON_WORD.search(source)
+        and wording(source) == wording(target)
+    ]
+
+
+def _are_variants(train: Split, corpus: Corpus) -> bool:
+    """By their codes, as en-US and en-GB, or since the pairs that differ share most of their words."""
+    if _language(corpus.source) == _language(corpus.target):
+        return True
+    pairs = _probed(list(zip(train.source, train.target, strict=True)))
+    words = [
+        (set(a.lower().split()), set(b.lower().split()))
+        for a, b in pairs
+        if wording(a) != wording(b)
+    ]
+    alike = sum(2 * len(a & b) > max(len(a), len(b)) for a, b in words)
+    return alike >= FEWEST and 2 * alike > len(words)
+
+
+def _language(code: str) -> str:
+    return re.split("[-_]", code)[0].lower()
+
+
 def require_text(
     name: object, lines: Sequence[str], language: str, corpus: Corpus, hint: str = ""
 ) -> None:
     """Text in that language, as people write it, which the tokeniser suits."""
+    require_untagged(lines, name)
     if garbled := first_garbled(lines):
         corpus.stop_at(
             "encoding",
@@ -101,7 +142,7 @@ def languages_of(text: str) -> dict[str, float]:
 
 def first_foreign(lines: Sequence[str], language: str) -> tuple[int, str] | None:
     """The first line of the first passage in another language, and that language."""
-    stated, judged, foreign = re.split("[-_]", language)[0].lower(), 0, []
+    stated, judged, foreign = _language(language), 0, []
     for start in _probed(range(0, len(lines), PASSAGE), PROBED // PASSAGE):
         passage = " ".join(dict.fromkeys(lines[start : start + PASSAGE]))[:2000].lower()
         if (size := len(passage.encode())) >= SHORTEST_PASSAGE:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from ..config.schema import Corpus
@@ -11,39 +10,33 @@ from ..config.types import NO_PATH
 from ..support.errors import InputError
 from ..support.files import read_lines
 from ..vision.finding import SUFFIXES, files_in, outside_photos, photo_files
-from ..vision.inventory import Inventory
+from ..vision.inventory import Inventory, checksum
+from ..vision.ready_made import ready_made_files
 from ..vision.store import WHERE_TO_GET
+from .album import Album
 from .checks import some_names
 from .split import IMAGE_LIST_FILE, Split, image_name
 from .table import image_names
 
 
-def take_inventory(splits: Mapping[str, Split], folders: Sequence[Path]) -> Inventory:
-    """A name that the first folder lacks is looked for in the next."""
+def take_inventory(splits: Mapping[str, Split], album: Album, corpus: Corpus) -> Inventory:
+    """Of photos or of ready-made features, which are never mixed."""
     lists = {name: split.images for name, split in splits.items()}
-    inventory = Inventory.take(lists, folders[0])
-    for folder in [] if inventory.ready_made else folders[1:]:
-        left = [name for names in lists.values() for name in names if name not in inventory.photos]
-        photos = Inventory.take({"": left}, folder).photos
-        inventory = replace(inventory, photos=inventory.photos | photos)
-    return inventory
-
-
-def with_own_photos(inventory: Inventory, own: Sequence[str], folder: Path) -> Inventory:
-    """The photos in `folder` come first for the splits in `own`."""
-    if inventory.ready_made or not own:  # photos and ready-made features are never mixed
-        return inventory
-    photos = Inventory.take({name: inventory.lists[name] for name in own}, folder).photos
-    others = {
-        image for name, images in inventory.lists.items() if name not in own for image in images
-    }
-    for name in sorted(others & photos.keys() & inventory.photos.keys()):
-        if photos[name]["sha256"] != inventory.photos[name]["sha256"]:
-            raise InputError(
-                f"two test sets name {name}, which is both {photos[name]['path']} and "
-                f"{inventory.photos[name]['path']}; rename the first, and its entry"
-            )
-    return replace(inventory, photos=inventory.photos | photos)
+    if not any(name in album.common for names in lists.values() for name in names):
+        for files in map(ready_made_files, corpus.image_folders):
+            if files.keys() & lists.keys():
+                return Inventory.of(lists, {}, files)
+    photos: dict[str, Path] = {}
+    for split in splits.values():
+        for name, path in album.files(split).items():
+            if (other := photos.setdefault(name, path)) != path and checksum(other) != checksum(
+                path
+            ):
+                raise InputError(
+                    f"two test sets name {name}, which is both {path} and {other}; "
+                    "rename one, and its entry"
+                )
+    return Inventory.of(lists, photos, {})
 
 
 def require_images(system: str, train: Split, found: Sequence[bool], folder: Path) -> None:

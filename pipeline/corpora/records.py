@@ -1,5 +1,7 @@
 """Reads one table, in any of its formats, as pairs: which columns hold what, and then its rows."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from numbers import Number
@@ -78,16 +80,12 @@ class Columns:
                 )
         if found["source"] == found["target"]:
             raise InputError("corpus.columns.source and corpus.columns.target name the same column")
-        unused = [
-            i for i in range(min(len(header or first), len(first))) if i not in found.values()
-        ]
-        likely = {
-            "image": [
-                i for name in IMAGE_HEADERS for i in columns_named(header, name) if i in unused
-            ],
-            "split": [i for i in unused if split_name(str(first[i])) in ("train", "val", "test")],
-        }
-        return {r: at[0] for r, at in likely.items() if at and self.settings[r] == "auto"} | found
+        named = [i for name in IMAGE_HEADERS for i in columns_named(header, name)]
+        if self.settings["image"] == "auto" and (
+            free := [i for i in named if i not in found.values()]
+        ):
+            found.setdefault("image", free[0])
+        return found
 
     def _nested(self, header: Sequence[str]) -> dict[str, int]:
         """translation.id beside translation.en is Indonesian, whatever a column id holds."""
@@ -106,6 +104,7 @@ def _is_visual_genome(cells: Sequence[object]) -> bool:
     return len(cells) >= 7 and all(str(cell).strip().isdecimal() for cell in cells[:5])
 
 
+SPLIT = re.compile(r"train$|(val|test)(?![a-z ])")
 FEW = 3  # cells, which may all be numbers by chance
 
 
@@ -124,7 +123,9 @@ def read_table(path: Path, columns: Columns, photos: Path, root: Path) -> list[P
     if not (first := next(rows, None)):
         raise NoPairs(f"{path} has no rows")
     positions, pairs = columns.locate(header, first[1], path), []
-    _tell_columns(path, header, positions)
+    unsplit = columns.settings["split"] == "auto" and "split" not in positions
+    unused = set(range(len(header or first[1]))) - set(positions.values()) if unsplit else ()
+    others: dict[int, list[str]] = {i: [] for i in sorted(unused)}
     beside = path.parent.relative_to(root) if path.name.startswith("metadata.") else Path()
     for place, cells in chain([first], rows):
         values = {role: cells[i] if i < len(cells) else ... for role, i in positions.items()}
@@ -140,6 +141,12 @@ def read_table(path: Path, columns: Columns, photos: Path, root: Path) -> list[P
         split = _text(values["split"], place) if "split" in values else None
         if source or target:
             pairs.append(Pair(source, target, image, split, place))
+            for i, column in others.items():
+                column.append(cells[i] if i < len(cells) and isinstance(cells[i], str) else "")
+    if (at := next((i for i, column in others.items() if _names_splits(column)), None)) is not None:
+        positions["split"] = at
+        pairs = [pair._replace(split=visible(s)) for pair, s in zip(pairs, others[at], strict=True)]
+    _tell_columns(path, header, positions)
     for side in SIDES:
         texts = {getattr(pair, side) for pair in pairs} - {""}
         if not texts or (len(texts) > FEW and all(map(str.isdecimal, texts))):
@@ -148,6 +155,12 @@ def read_table(path: Path, columns: Columns, photos: Path, root: Path) -> list[P
                 + (f"holds only numbers; set corpus.columns.{side}" if texts else "is empty")
             )
     return pairs
+
+
+def _names_splits(column: list[str]) -> bool:
+    """Most of it must, since "train" is also a kind of thing that photos show."""
+    counts = Counter(column)
+    return 2 * sum(n for cell, n in counts.items() if SPLIT.match(split_name(cell))) > len(column)
 
 
 def named_images(path: Path, columns: Columns) -> Iterator[str]:

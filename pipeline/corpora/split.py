@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -27,18 +27,18 @@ class Split:
     source: list[str]
     target: list[str]
     images: list[str]
+    folder: Path | None = field(default=None, kw_only=True)  # searched first for its photos
 
     def __len__(self) -> int:
         return len(self.target)
 
     def keep(self, rows: Iterable[int]) -> Self:
         rows = list(rows)
-        return type(self)(
-            *([column[i] for i in rows] for column in (self.source, self.target, self.images))
-        )
+        columns = self.source, self.target, self.images
+        return type(self)(*([column[i] for i in rows] for column in columns), folder=self.folder)
 
     def map(self, source: Callable[[str], str], target: Callable[[str], str]) -> Self:
-        return type(self)([*map(source, self.source)], [*map(target, self.target)], self.images)
+        return replace(self, source=[*map(source, self.source)], target=[*map(target, self.target)])
 
     def write(self, folder: Path, name: str, languages: tuple[str, str]) -> None:
         for suffix, lines in zip(

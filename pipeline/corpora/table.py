@@ -14,9 +14,10 @@ from ..config.schema import Corpus, Params
 from ..config.types import NO_PATH
 from ..support.errors import InputError
 from ..text.characters import is_short, too_long
-from .held_out import wording
+from .album import Album, folders_of
 from .mono import REMEDY, needs_own_mono
 from .records import Columns, NoPairs, Pair, named_images, read_table
+from .sentences import is_long, wording
 from .split import Split, split_name
 from .tabular import FORMATS, format_of
 
@@ -66,7 +67,9 @@ def read(params: Params, photos: Path) -> dict[str, Split]:
         )
     if "val" not in parts:  # test too, whatever corpus.tests says, so that it never changes train
         names = [name for name in ("val", "test") if name not in parts]
-        parts.update(_draw(parts["train"], names, corpus.seed, path))
+        whole = _split(parts["train"])
+        marks = Album([whole], folders_of(corpus, photos)).marks(whole)
+        parts.update(_draw(parts["train"], marks, names, corpus.seed, path))
     for name, own in tests.items():
         if own not in parts.keys() - {"train", "val", "mono"}:
             raise InputError(
@@ -77,11 +80,13 @@ def read(params: Params, photos: Path) -> dict[str, Split]:
     for name in ("val", *tests):
         if place := next((pair.place for pair in parts[name] if not _fits(pair)), None):
             raise too_long(place)
-    parts.pop("mono", None)
-    return {
-        name: Split([p.source for p in pairs], [p.target for p in pairs], [p.image for p in pairs])
-        for name, pairs in parts.items()
-    }
+    if mono := parts.pop("mono", None):
+        print(f"{mono[0].place}: {len(mono)} rows of mono are not read; corpus.mono takes captions")
+    return {name: _split(pairs) for name, pairs in parts.items()}
+
+
+def _split(pairs: list[Pair]) -> Split:
+    return Split([p.source for p in pairs], [p.target for p in pairs], [p.image for p in pairs])
 
 
 def image_names(corpus: Corpus) -> Iterator[str]:
@@ -130,44 +135,62 @@ def _tables_in(folder: Path) -> dict[str, list[Path]]:
     return {"": tables["train"]} if len(tables) == 1 else dict(tables)
 
 
-def _draw(pairs: list[Pair], names: list[str], seed: int, table: Path) -> dict[str, list[Pair]]:
-    """Holds out whole groups: pairs that share an image or a source stay together.
+def _draw(
+    pairs: list[Pair], photos: list[frozenset[str]], names: list[str], seed: int, table: Path
+) -> dict[str, list[Pair]]:
+    """Holds out whole groups: pairs that share a photo, a source or a long target stay together.
 
-    Their order is that of a hash, so a few new rows leave most pairs in the split that they were in.
+    Where a few short labels would tie everything together, they alone may be on both sides.
     """
-    groups = _groups(pairs)
+    size = min(HELD_OUT * len(pairs), MOST_HELD_OUT)
+    for short_too in (True, False):
+        groups = _groups(pairs, photos, short_too)
+        drawn = _drawn(groups, names, size, seed)
+        if set(drawn.values()) == set(names):
+            print(f"drew {' and '.join(names)} with corpus.seed {seed}")
+            return {
+                name: [pair for row, pair in enumerate(pairs) if drawn.get(row, "train") == name]
+                for name in ("train", *names)
+            }
     if len(groups) <= len(names):
         raise InputError(f"{table} has too few pairs or images to draw {' and '.join(names)} from")
+    raise InputError(
+        f"{table}: shared photos and sentences tie its pairs together, so {' and '.join(names)} "
+        "cannot be drawn; give the table a split column"
+    )
+
+
+def _drawn(
+    groups: dict[str, list[int]], names: list[str], size: float, seed: int
+) -> dict[int, str]:
+    """The groups' order is that of a hash, so a few new rows leave most pairs in their split."""
     order = sorted(groups, key=lambda key: hashlib.sha256(f"{seed} {key}".encode()).digest())
-    size, drawn = min(HELD_OUT * len(pairs), MOST_HELD_OUT), dict[int, str]()
+    drawn: dict[int, str] = {}
     for i, name in enumerate(names):
         goal = len(drawn) + size
         while len(drawn) < goal and len(order) > len(names) - i:
             group = groups[order.pop()]
             if len(group) <= max(2 * size, LARGEST_GROUP):
                 drawn |= dict.fromkeys(group, name)
-        if name not in drawn.values():
-            raise InputError(
-                f"{table}: shared images and sources tie its pairs together, so {name} cannot be "
-                "drawn; give the table a split column"
-            )
-    print(f"drew {' and '.join(names)} with corpus.seed {seed}")
-    return {
-        name: [pair for row, pair in enumerate(pairs) if drawn.get(row, "train") == name]
-        for name in ("train", *names)
-    }
+    return drawn
 
 
-def _groups(pairs: list[Pair]) -> dict[str, list[int]]:
+def _groups(
+    pairs: list[Pair], photos: list[frozenset[str]], short_too: bool
+) -> dict[str, list[int]]:
     """The rows of each group, under the least of its names. Train drops and counts unfit rows."""
     usable = [row for row, p in enumerate(pairs) if p.source and p.target and _fits(p)]
     linked = DisjointSet(usable)
     first: dict[tuple[str, str], int] = {}
     for row in usable:
-        for key in (("image", pairs[row].image), ("source", wording(pairs[row].source))):
-            if key[1]:
-                linked.merge(row, first.setdefault(key, row))
-    return {
-        min(pairs[row].image or pairs[row].source for row in rows): list(rows)
-        for rows in linked.subsets()
-    }
+        source, target, *_ = pairs[row]
+        keys = [("photo", mark) for mark in photos[row]]
+        keys += [("source", wording(source))] * (short_too or is_long(source))
+        keys += [("target", wording(target))] * is_long(target)
+        for key in keys:
+            linked.merge(row, first.setdefault(key, row))
+    groups: dict[str, list[int]] = {}
+    for rows in sorted(map(sorted, linked.subsets())):
+        name = min(pairs[row].image or pairs[row].source for row in rows)
+        groups[f"{name} {rows[0]}" if name in groups else name] = rows
+    return groups

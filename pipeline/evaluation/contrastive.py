@@ -9,7 +9,7 @@ import numpy as np
 from sacrebleu import CHRF
 
 from ..config.schema import Params
-from ..corpora.split import image_name
+from ..corpora.split import Split, image_name
 from ..support.errors import InputError
 from ..support.files import read_json, read_together
 from ..text.characters import require_short
@@ -63,6 +63,18 @@ class Contrasts:
     def of(cls, params: Params) -> Self:
         folder = Path(params.evaluate.contrasts)
         return cls.read(folder, params.corpus.languages, folder)
+
+    @classmethod
+    def held_out(cls, folder: Path, languages: tuple[str, str]) -> Split:
+        """Every sentence with its translations, and the photos of those that are scored."""
+        lines, scored = cls.read(folder, languages, None), cls.read(folder, languages, folder)
+        shown = zip(scored.sentences, scored.right, scored.photos, strict=True)
+        rows = [(source, right, str(photo and photo.absolute())) for source, right, photo in shown]
+        rest = set(zip(lines.sentences, lines.right, strict=True)) - {row[:2] for row in rows}
+        wrong = zip(lines.sentences, lines.wrong, strict=True)
+        rest |= {pair for pair in wrong if pair[1] not in lines.right}
+        sources, targets, photos = zip(*rows, *((*pair, "") for pair in sorted(rest)), strict=True)
+        return Split(list(sources), list(targets), list(photos), folder=folder)
 
     def run(self, translator: Any, beam: int = 5) -> dict[str, Any]:
         """For each line: what is written, and the preference for the right and the wrong one."""

@@ -110,7 +110,7 @@ class _Delimited(Sheet):
         """Short rows are filled up, so that the new cells stand under their headers."""
         text, header, rows, delimiter, quoted = self._table
         rows = list[Row](filter(None, [header, *rows]))
-        width, parts, start = max(len(row.cells) for row in rows), [], 0
+        width, parts, start = max(len(row.cells) for row in rows), list[str](), 0
         for row, new in zip(rows, [names, *added], strict=True):
             more = [""] * (1 + width - len(row.cells))
             more += ["'" * cell.startswith(FORMULA) + cell for cell in new]

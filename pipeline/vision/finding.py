@@ -6,7 +6,7 @@ import re
 import sys
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -47,22 +47,42 @@ def photo_files(folder: Path) -> Iterator[Path]:
 
 def find_photos(folder: Path, names: Iterable[str]) -> dict[str, Path]:
     """The file for each name that has one. The folder is searched only for inexact names."""
-    everywhere = cache(lambda: _Index(folder, photo_files(folder)))
+    return find_among([[folder]], names)
+
+
+def find_among(groups: Sequence[Sequence[Path]], names: Iterable[str]) -> dict[str, Path]:
+    """The first group of folders that has a name supplies it. Within a group, all must agree."""
+    everywhere = cache(lambda folder: _Index(folder, photo_files(folder)))
     only_in = cache(lambda parent: _Index(parent, _listing(parent)))
 
-    def find(name: str) -> Path | None:
+    def listed(folder: Path, name: str) -> Path | None:
         plain = _plain(name)
         for path in (folder / name, folder / plain):
             if _is_file(path):
                 return path
         if _leads_out(plain) and os.path.isdir(path.parent):  # noqa: PTH112
             return only_in(path.parent).find(path.name)
-        return everywhere().find(plain)
+        return everywhere(folder).find(plain)
 
-    found = {name: find(name) for name in dict.fromkeys(filter(None, names))}
-    if len(found) > 1 and not any(found.values()):
-        return _moved(folder, found, everywhere())
-    return {name: path for name, path in found.items() if path}
+    def moved(folder: Path, name: str) -> Path | None:
+        return everywhere(folder).find(_plain(name), moved=True)
+
+    def each(find: Callable[[Path, str], Path | None]) -> dict[str, Path]:
+        found = {}
+        for name in wanted:
+            for folders in groups:
+                if path := _agreed(name, [p for folder in folders if (p := find(folder, name))]):
+                    found[name] = path
+                    break
+        return found
+
+    wanted = dict.fromkeys(filter(None, names))
+    return each(listed) or (_if_moved(each(moved)) if len(wanted) > 1 else {})
+
+
+def loose_name(name: str) -> Parts:
+    """What the spellings of one path have in common."""
+    return _key(parts) if (parts := Path(_plain(name)).parts) else ()
 
 
 def outside_photos(folder: Path, names: Iterable[str]) -> Iterator[Path]:
@@ -77,21 +97,31 @@ def _leads_out(name: str) -> bool:
     return Path(name).is_absolute() or ".." in Path(name).parts
 
 
-def _moved(folder: Path, names: Iterable[str], index: "_Index") -> dict[str, Path]:
+def _if_moved(found: dict[str, Path]) -> dict[str, Path]:
     """For a list of which no name fits: `images/1.jpg`, `images/2.jpg` for a folder of 1.jpg, 2.jpg.
 
     One such match may be a namesake, and so may a file that two names lead to.
     """
-    matches = {name: index.find(_plain(name), moved=True) for name in names}
-    found = {name: path for name, path in matches.items() if path}
     if not 1 < len(found) == len(set(found.values())):
         return {}
     name, path = next(iter(found.items()))
     print(
-        f"note: {folder} lacks the listed folders; taking {name} as {path}, and so on",
+        f"note: the listed folders are not there; taking {name} as {path}, and so on",
         file=sys.stderr,
     )
     return found
+
+
+def _agreed(name: str, matches: Sequence[Path]) -> Path | None:
+    for first, other in pairwise(matches):
+        if not (first.samefile(other) or filecmp.cmp(first, other, shallow=False)):
+            advice = (
+                "spell it exactly"
+                if first.parent == other.parent
+                else "name its folder too, and give a folder that holds both"
+            )
+            raise InputError(f"the image {name} could be {first} or {other}; {advice}")
+    return matches[0] if matches else None
 
 
 class _Index:
@@ -111,16 +141,8 @@ class _Index:
     def find(self, name: str, moved: bool = False) -> Path | None:
         wanted = Path(name)
         matches = self._matches(_key(wanted.parts), moved) if wanted.name else []
-        matches = [
-            path for path in matches if _folded(path.name) == _folded(wanted.name)
-        ] or matches
-        for first, other in pairwise(matches):
-            if not filecmp.cmp(first, other, shallow=False):
-                advice = (
-                    "spell it exactly" if first.parent == other.parent else "name its folder too"
-                )
-                raise InputError(f"the image {name} could be {first} or {other}; {advice}")
-        return matches[0] if matches else None
+        same_kind = [path for path in matches if _folded(path.name) == _folded(wanted.name)]
+        return _agreed(name, same_kind or matches)
 
     def _matches(self, parts: Parts, moved: bool) -> list[Path]:
         if len(parts) > 1 and parts[0] in self.subfolders:  # a namesake outside it is another photo

@@ -24,12 +24,20 @@ class Inventory:
     @classmethod
     def take(cls, lists: Mapping[str, list[str]], folder: Path) -> Self:
         photos = find_photos(folder, (name for names in lists.values() for name in names))
-        files = {} if photos else ready_made_files(folder)
+        return cls.of(lists, photos, {} if photos else ready_made_files(folder))
+
+    @classmethod
+    def of(
+        cls,
+        lists: Mapping[str, list[str]],
+        photos: Mapping[str, Path],
+        ready_made: Mapping[str, list[Path]],
+    ) -> Self:
         _require_images(dict.fromkeys(photos.values()))
         return cls(
             dict(lists),
             {name: _identity(path) for name, path in photos.items()},
-            {split: list(map(_identity, files[split])) for split in lists if split in files},
+            {name: list(map(_identity, ready_made[name])) for name in lists if name in ready_made},
         )
 
     def has_image(self, split: str) -> list[bool]:
@@ -62,12 +70,16 @@ def _require_images(paths: Collection[Path]) -> None:
             raise error from None
 
 
-def _identity(path: Path) -> dict[str, str]:
+def checksum(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            checksum = hashlib.file_digest(file, "sha256").hexdigest()
-        return {"path": path.as_posix().encode().decode(), "sha256": checksum}
-    except UnicodeError:
-        raise InputError(f"{path.as_posix()!a}: the name is not UTF-8; rename it") from None
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror})") from None
+
+
+def _identity(path: Path) -> dict[str, str]:
+    try:
+        return {"path": path.as_posix().encode().decode(), "sha256": checksum(path)}
+    except UnicodeError:
+        raise InputError(f"{path.as_posix()!a}: the name is not UTF-8; rename it") from None

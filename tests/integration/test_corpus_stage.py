@@ -1,16 +1,22 @@
 """What the corpus stage adds to a corpus, and what it says about one."""
 
+import hashlib
 import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from babel import Locale
 from PIL import Image
 
 from pipeline.corpora.checks import first_foreign, first_shifted
 from pipeline.corpora.locating import unwatched_state
 from pipeline.corpora.sample import caption, random_scene
+from pipeline.corpora.seen import Seen
+from pipeline.corpora.sentences import is_long
 from pipeline.corpora.split import Split
+from pipeline.models.stored import TrainedModel
 from pipeline.planning.presets import compose
 from pipeline.preflight import _check_corpus
 from pipeline.support.errors import InputError
@@ -33,6 +39,13 @@ TEXT = {
 }
 
 
+def draw(path, subject=None):
+    """Photos are equal if their subjects are, which by default are their names."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    pixels = hashlib.sha256((subject or Path(path).stem).encode()).digest()
+    Image.frombytes("L", (8, 4), pixels).save(path)
+
+
 @pytest.fixture
 def stage(tmp_path, monkeypatch):
     """Runs the checks and the stage on TEXT with some files changed, and gives what was found."""
@@ -40,7 +53,7 @@ def stage(tmp_path, monkeypatch):
     Path("inputs/none").mkdir(parents=True)
     Path("photos").mkdir()
     for name in ("dog", "cow", "hen"):
-        Image.new("RGB", (2, 2)).save(f"photos/{name}.png")
+        draw(f"photos/{name}.png")
 
     def run(files, *arguments, stages=("corpus",)):
         for name, lines in (TEXT | files).items():
@@ -119,7 +132,7 @@ def test_a_test_set_of_ones_own_changes_nothing_that_training_reads(stage, tmp_p
     before = training()
     for name, line in (("mine.en", "An ox."), ("mine.de", "Ein Ochse."), ("mine.images", "ox.png")):
         write_lines(Path("extra", name), [line])
-    Image.new("RGB", (2, 2)).save("extra/ox.png")
+    draw("extra/ox.png")
     extra = f"corpus.extra_tests={tmp_path}/extra", "corpus.tests=[mine]"
     stage({}, *corpus, *extra, stages=("corpus", "tokenize"))
     assert training() == before
@@ -323,9 +336,8 @@ def test_photos_that_dvc_does_not_watch_are_watched(stage, tmp_path, way):
 
 
 def test_several_folders_may_overlap_and_cocos_later_names_are_found(stage):
-    Path("more").mkdir()
     for name in ("dog.png", "cat.png", "000000000042.jpg"):
-        Image.new("RGB", (3, 3)).save(f"more/{name}")
+        draw(f"more/{name}")
     stage({"test.images": ["COCO_val2014_000000000042.jpg#7"]}, "corpus.images=[photos,more]")
     parts = (Inventory.load(CORPUS / f"inventory/{part}.json") for part in ("training", "tests"))
     found = {Path(photo["path"]).parts[-2:] for part in parts for photo in part.photos.values()}
@@ -333,3 +345,167 @@ def test_several_folders_may_overlap_and_cocos_later_names_are_found(stage):
         *(("photos", name) for name in ("dog.png", "cow.png")),
         *(("more", name) for name in ("cat.png", "000000000042.jpg")),
     }
+
+
+def split_of(name, english, german, images=None):
+    return {f"{name}.en": english, f"{name}.de": german, f"{name}.images": images}
+
+
+def trained(suffix="de"):
+    return read_lines(CORPUS / f"training/train.{suffix}")
+
+
+NO_PHOTOS = "systems=[nmt]"
+LONG = ["A brown hen picks up grain."], ["Ein braunes Huhn pickt Körner auf."]
+
+
+def test_one_long_side_of_a_held_out_pair_keeps_a_pair_from_training(stage):
+    english = [LONG[0][0].upper(), "A hen eats.", "A cow.", "A cow."]
+    german = ["Ein braunes Huhn frisst Körner auf.", *LONG[1], "Eine Kuh.", "Ein Rind."]
+    train = split_of("train", english + ENGLISH, german + GERMAN)
+    found = stage(train | split_of("test", *LONG), NO_PHOTOS, "corpus.accept=[overlap]")
+    assert trained() == ["Ein Rind.", *GERMAN]
+    assert list(found["removed"]["train"].values()) == [1, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("line", "long"),
+    [
+        *((line, False) for line in ("Blue mug", "&quot; a dog , tom . &quot;", "青いマグカップ")),
+        *((line, True) for line in ("A dog runs on grass", "茶色の犬が草の上を走っている。")),
+    ],
+)
+def test_words_make_a_sentence_long_and_signs_do_not(line, long):
+    assert is_long(line) == long
+
+
+def test_a_held_out_photo_does_not_train_under_any_name(stage):
+    draw("photos/hen (1).png", "hen")
+    draw("photos/other/hen.png", "another hen")
+    names = ["./hen.png", "hen (1).png", "GONE.JPG", "other/hen.png", "N/A", "x/gone.jpg"]
+    images = [*names, *["dog.png"] * (len(GERMAN) - len(names))]
+    test = split_of("test", *[["a", "b", "c"]] * 2, ["hen.png", "gone.jpg", "N/A"])
+    mono = {"mono.de": ["Eins.", "Zwei."], "mono.images": ["hen (1).png", "other/hen.png"]}
+    found = stage(split_of("train", ENGLISH, GERMAN, images) | test | mono)
+    assert trained("images") == images[3:]
+    assert found["removed"]["train"]["pairs with a held-out photo"] == 3
+    assert read_lines(CORPUS / "training/mono.de") == ["Zwei."]
+
+
+def test_losing_most_of_the_training_pairs_stops(stage):
+    files = {"train.images": ["hen.png", "hen.png", "dog.png"]}
+    with pytest.raises(InputError, match="3 pairs, of which 2 pairs with a held-out photo"):
+        stage(files)
+    stage(files, "corpus.accept=[overlap]")
+    assert trained() == ["Der Vogel."]
+
+
+def test_contrasts_are_held_out(stage, tmp_path):
+    contrasts = {"src.en": [*ENGLISH[:2], "A bat.", "A bat."], "img.order": list("abcd")}
+    contrasts |= {"correct.de": [*GERMAN[:2], "Ein Schläger.", "Eine Fledermaus."]}
+    for name, lines in (contrasts | {"incorrect.de": ["Falsch."] * 4}).items():
+        write_lines(Path("set", name), lines)
+    for name in "ab":  # the other pair lacks its photos
+        draw(f"set/images/{name}.png")
+    draw("photos/copy.png", "a")
+    images = ["dog.png", "dog.png", "copy.png", *["dog.png"] * (len(GERMAN) - 2)]
+    train = split_of("train", [*ENGLISH, "A bat."], [*GERMAN, "Ein Stock."], images)
+    found = stage(train | {"mono.de": ["falsch"]}, f"evaluate.contrasts={tmp_path}/set")
+    assert trained() == GERMAN[3:] and found["splits"]["mono"]["pairs"] == 0
+    assert list(found["removed"]["train"].values()) == [2, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        split_of("test", TEXT["val.en"], TEXT["val.de"]),
+        split_of("val", *LONG) | split_of("test", LONG[0], ["Ein Huhn."]),
+    ],
+)
+def test_val_may_not_be_the_test_set(stage, files):
+    with pytest.raises(InputError, match="test: 1 of 1 pairs are in val too"):
+        stage(files, "corpus.accept=[overlap]")
+    stage(files, "corpus.tests=[]")
+
+
+def test_namesakes_in_two_folders_are_refused(stage):
+    draw("more/hen.png", "another hen")
+    with pytest.raises(InputError, match=r"hen\.png could be photos/hen\.png or more/hen\.png"):
+        stage({}, "corpus.images=[photos,more]")
+
+
+def test_missing_test_photos_are_not_taken_for_moved_training_photos(stage):
+    draw("photos/cat.png")
+    found = stage(split_of("test", *[["a", "b"]] * 2, ["test/dog.png", "test/cat.png"]))
+    assert (found["splits"]["test"]["image_found"], trained()) == (0, TEXT["train.de"])
+
+
+def test_an_extra_tests_own_photo_may_have_a_training_photos_name(stage, tmp_path):
+    for name, lines in split_of("mine", ["An ox."], ["Ein Ochse."], ["dog.png"]).items():
+        write_lines(Path("extra", name), lines)
+    draw("extra/dog.png", "another dog")
+    stage({}, f"corpus.extra_tests={tmp_path}/extra", "corpus.tests=[mine]")
+    assert trained() == TEXT["train.de"]
+
+
+def countries():
+    english, german = (Locale(language).territories for language in ("en", "de"))
+    return [(english[code], german[code], "") for code in english if code.isalpha()]
+
+
+def british():
+    return [(line, line.replace("street", "road"), "") for line in ENGLISH]
+
+
+def labels(photos):
+    colours = {"Blue": "Blaue", "Red": "Rote", "Green": "Grüne"}
+    things = {"mug": "Tasse", "coffee pot": "Kaffeekanne"}
+    pairs = [(f"{c} {t}", f"{colours[c]} {things[t]}") for c in colours for t in things]
+    return [(*pair, f"{i}.png" * photos) for i, pair in enumerate(pairs * 20)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "source", "target"),
+    [
+        (countries(), "en", "de"),
+        (british(), "en-US", "en-GB"),
+        (british(), "us", "gb"),
+        (labels(photos=True), "en", "de"),
+        (labels(photos=False), "en", "de"),
+        (labels(photos=True)[:6] + labels(photos=True)[-2:], "en", "de"),
+    ],
+    ids=["countries", "variants", "variants by text", "labels", "bare labels", "rare labels"],
+)
+def test_a_sound_corpus_trains_whole(stage, rows, source, target):
+    files, size = dict.fromkeys(TEXT), max(len(rows) // 10, 1)
+    parts = {"train": rows[: -2 * size], "val": rows[-2 * size : -size], "test": rows[-size:]}
+    for name, part in parts.items():
+        for suffix, lines in zip((source, target, "images"), zip(*part, strict=True), strict=True):
+            files[f"{name}.{suffix}"] = lines
+    for *_, photo in filter(all, rows):
+        draw(f"photos/{photo}")
+    languages = f"corpus.source={source}", f"corpus.target={target}"
+    stage(files, *languages, "corpus.tokenizer=sentencepiece", NO_PHOTOS)
+    assert trained(target) == [row[1] for row in parts["train"]]
+
+
+def test_the_sample_loses_no_training_pair(stage):
+    found = stage({}, "corpus.name=sample", "sample.pictures=100", "sample.held_out=30")
+    assert not any(found["removed"]["train"].values())
+
+
+@pytest.mark.parametrize("key", ["finetune.start", "decode.judge"])
+def test_a_model_that_has_seen_a_tenth_of_a_test_set_stops_the_run(stage, tmp_path, key):
+    def run(lines, *more):
+        replace(model, seen=Seen.of(lines)).save(tmp_path / "model")
+        test = split_of("test", [*ENGLISH[:19], "A hen."], [*GERMAN[:19], "Ein Huhn."])
+        return stage(test, f"{key}={tmp_path}/model", NO_PHOTOS, *more)["notes"]
+
+    model = TrainedModel.load(ROOT / "tests/fixtures/format_1/vmmt_c-1")
+    assert "does not record" in run([])[0]
+    assert run([ENGLISH[3], "A hen."]) == [
+        f"The model in {key} was trained on 1 of the 20 lines of test."
+    ]
+    with pytest.raises(InputError, match=rf"{key}: .* 2 of the 20 lines of test, first line 4"):
+        run([ENGLISH[3].upper(), GERMAN[5]])
+    assert "20 lines" in run(ENGLISH, "corpus.accept=[seen]")[0]

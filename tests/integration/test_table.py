@@ -279,3 +279,34 @@ def test_a_pair_under_two_photos_is_drawn_to_one_side(read, seed):
     )
     splits = read({"pairs.csv": f"en,de,image\n{rows}"}, f"corpus.seed={seed}")
     assert sum(len(set(split.target)) for split in splits.values()) == 60
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_photo_under_several_names_is_drawn_to_one_side(read, tmp_path, seed):
+    (photos := tmp_path / "mine").mkdir()
+    rows = ["en,de,image"]
+    for i in range(30):
+        for k, name in enumerate((f"{i}.png", f"./{i}.png", f"copy {99 - i}.png")):
+            Image.new("L", (1, 1), i).save(photos / name)
+            rows.append(f"dog {i} {'abc'[k]},Hund {i},{name}")
+    splits = read({"a.csv": "\n".join(rows)}, f"corpus.seed={seed}", f"corpus.images={photos}")
+    assert [len(set(splits[name].target)) for name in ("train", "val", "test")] == [24, 3, 3]
+
+
+def test_a_few_labels_under_many_photos_can_be_drawn_from(read):
+    rows = "".join(f"{['Blue', 'Red'][i % 2]} mug,Tasse,{i}.jpg\n" for i in range(200))
+    splits = read({"a.csv": f"en,de,image\n{rows}"})
+    assert [len(splits[name]) for name in ("train", "val", "test")] == [160, 20, 20]
+
+
+@pytest.mark.parametrize(
+    ("cells", "sizes"),
+    [
+        (["train", *["dog", "bus", "cat"] * 6, "dog"], {"train": 16, "val": 2, "test": 2}),
+        (["test2016", "val", *["train"] * 18], {"train": 18, "val": 1, "test2016": 1}),
+    ],
+)
+def test_a_whole_column_decides_whether_it_names_splits(read, cells, sizes):
+    rows = "".join(f"dog {i},Hund {i},{cell}\n" for i, cell in enumerate(cells))
+    splits = read({"a.csv": f"en,de,kind\n{rows}"}, "corpus.tests=[]")
+    assert {name: len(split) for name, split in splits.items()} == sizes

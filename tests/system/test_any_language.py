@@ -27,7 +27,7 @@ ACTIONS = {"runs": "走る", "sleeps": "寝ている", "eats": "食べている"
 def workspace(tmp_path_factory):
     folder, rows = tmp_path_factory.mktemp("japanese"), []
     for colour, animal, action in product(COLOURS, ANIMALS, ACTIONS):
-        Image.new("RGB", (8, 8), colour).save(photo := io.BytesIO(), "PNG")
+        Image.new("RGB", (8, 8 + len(rows)), colour).save(photo := io.BytesIO(), "PNG")
         sentences = {
             "en": f"A {colour} {animal} {action}.",
             "ja": f"{COLOURS[colour]}{ANIMALS[animal]}が{ACTIONS[action]}。",
