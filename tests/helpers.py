@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -166,6 +167,15 @@ def shell(folder, *command, stdin=b"", check=True):
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert not (check and done.returncode), done.stdout + done.stderr
     return done
+
+
+def until(condition):
+    """Waits for another process. The limit only keeps a failing test from hanging."""
+    for _ in range(1200):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("it never happened")
 
 
 def vmmt(*arguments, stdin=b"", check=True):

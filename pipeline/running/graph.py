@@ -6,7 +6,8 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,6 +20,8 @@ from joblib import cpu_count
 
 from ..support.errors import InputError
 from ..support.files import read_json
+from .lifeline import Lifeline
+from .squeue import require_no_leftovers
 
 LOGS, PLANS = Path("runs/logs"), Path("runs/settings")
 POLL = 0.05  # seconds
@@ -41,7 +44,7 @@ def run_graph(executor: Executor, targets: list[str], dry: bool = False) -> None
     """The working directory is the workspace. A failure stops only what depends on it."""
     logging.getLogger("dvc").setLevel(logging.WARNING)  # it tells of each write to dvc.lock
     try:
-        with Repo() as repo:
+        with Repo(_wait_for_lock=True) as repo:
             scheduler = Scheduler(repo, executor, targets)
             scheduler.announce() if dry else scheduler.run()
     except DvcException as error:
@@ -71,6 +74,7 @@ class Scheduler:
 
     def run(self) -> None:
         with self._reserved():
+            require_no_leftovers()
             try:
                 while self._start_next() or self.running:
                     if not self._collect():
@@ -83,12 +87,16 @@ class Scheduler:
             raise InputError(f"failed: {logs}. {len(self.waiting)} later stages were not run")
         print(f"{self.ran} stages ran, and {len(self.done) - self.ran} were up to date")
 
-    def _reserved(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def _reserved(self) -> Iterator[None]:
         """DVC's own lock on the outputs. A second run would delete them and the checkpoints."""
         repo, outputs = self.repo, [out.fs_path for stage in self.waiting for out in stage.outs]
         command = " ".join(sys.argv)  # as DVC names the holder, so that its own calls here pass
         hardlink = repo.config["core"].get("hardlink_lock", False)
-        return rwlock(repo.tmp_dir, repo.fs, command, [], outputs, hardlink)
+        with ExitStack() as held:
+            with lock_repo(repo):  # so a command that only looks at the outputs is waited for
+                held.enter_context(rwlock(repo.tmp_dir, repo.fs, command, [], outputs, hardlink))
+            yield
 
     def _start_next(self) -> bool:
         free = next((i for i in range(self.executor.slots) if i not in self.running), None)
@@ -96,6 +104,14 @@ class Scheduler:
         if free is None or stage is None:
             return False
         self.waiting.remove(stage)
+        LOGS.mkdir(parents=True, exist_ok=True)
+        with self._failing_alone(stage):
+            if not self._reuse(stage):
+                self._start(stage, free)
+        return True
+
+    def _reuse(self, stage: Any) -> bool:
+        """Whether DVC has the stage's outputs. If not, the old ones are cleared away."""
         with lock_repo(self.repo):
             if stage.frozen or not stage.cmd or not stage.changed():
                 self.done.add(stage)
@@ -103,31 +119,45 @@ class Scheduler:
             stage.remove_outs(ignore_remove=False, force=False)
             try:
                 self.repo.stage_cache.restore(stage)
-                self._record(stage)
-                return True
             except RunCacheNotFoundError:
                 stage.save_deps()
+                return False
+            self._record(stage)
+            return True
+
+    def _start(self, stage: Any, slot: int) -> None:
         _tell(stage, f"started {stage.addressing}")
-        LOGS.mkdir(parents=True, exist_ok=True)
         env = {"DVC_ROOT": self.repo.root_dir, "DVC_STAGE": stage.addressing}
-        job = self.executor.start(stage.addressing, stage.cmd, env, _log(stage), free)
-        self.running[free] = stage, job, time.monotonic()
-        return True
+        job = self.executor.start(stage.addressing, stage.cmd, env, _log(stage), slot)
+        self.running[slot] = stage, job, time.monotonic()
 
     def _collect(self) -> bool:
         """Whether any job has ended."""
         ended = {slot: job.succeeded() for slot, (_, job, _) in self.running.items()}
         for slot in [slot for slot, succeeded in ended.items() if succeeded is not None]:
             stage, _, start = self.running.pop(slot)
-            if ended[slot]:
-                with lock_repo(self.repo):
-                    self._record(stage)
+            if not ended[slot]:
+                self._fail(stage)
+                continue
+            with self._failing_alone(stage), lock_repo(self.repo):
+                self._record(stage)
                 self.ran += 1
                 _tell(stage, f"finished {stage.addressing} in {time.monotonic() - start:.0f} s")
-            else:
-                self.failed.append(stage)
-                print(f"{stage.addressing} failed; its log is {_log(stage)}", flush=True)
         return len(ended) > len(self.running)
+
+    @contextmanager
+    def _failing_alone(self, stage: Any) -> Iterator[None]:
+        """What DVC finds wrong with one stage, such as a missing output, stops no other job."""
+        try:
+            yield
+        except (DvcException, FileNotFoundError) as error:
+            with _log(stage).open("a", encoding="utf-8") as log:
+                print(f"error: {error}", file=log)
+            self._fail(stage)
+
+    def _fail(self, stage: Any) -> None:
+        self.failed.append(stage)
+        print(f"{stage.addressing} failed; its log is {_log(stage)}", flush=True)
 
     def _record(self, stage: Any) -> None:
         """As `dvc repro` does, which keeps a run only if it can bring back all its outputs."""
@@ -150,11 +180,13 @@ def _log(stage: Any) -> Path:
     return LOGS / f"{stage.addressing}.log"
 
 
-GRACE = 10  # seconds for a job to end after Ctrl-C
+GRACE = 10  # seconds for a job to end once it is told to
 
 
 class Process:
     def __init__(self, command: str, env: dict[str, str], log: Path) -> None:
+        # SIGTERM comes first, since torchrun must pass it on to workers outside the group.
+        self.lifeline = Lifeline(f"kill -TERM 0; sleep {GRACE}; kill -KILL 0")
         with log.open("wb") as file:
             self.process = subprocess.Popen(
                 command,
@@ -163,19 +195,23 @@ class Process:
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=file,
-                process_group=0,
+                process_group=self.lifeline.group,
             )
 
     def succeeded(self) -> bool | None:
-        return None if (status := self.process.poll()) is None else status == 0
+        if (status := self.process.poll()) is None:
+            return None
+        self.lifeline.release()
+        return status == 0
 
     def stop(self) -> None:
         with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGINT)
+            os.killpg(self.lifeline.group, signal.SIGINT)
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(GRACE)
-            os.killpg(self.process.pid, signal.SIGKILL)
+            os.killpg(self.lifeline.group, signal.SIGKILL)
         self.process.wait()
+        self.lifeline.release()
 
 
 class Local:

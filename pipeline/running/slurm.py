@@ -10,13 +10,16 @@ from typing import Any
 
 import submitit
 from pydantic import ConfigDict
+from submitit.core.core import InfoWatcher
 
 from ..config.params import parse_yaml, validated
 from ..config.types import Section, Size
 from ..support.errors import InputError
 from ..support.files import read_text
+from . import squeue
+from .lifeline import Lifeline
 
-FOLDER = Path("runs/slurm")
+PROGRAMS = "sbatch", "srun", "squeue", "scancel"
 KILL_WAIT = 300  # seconds; by default Slurm's SIGKILL follows its SIGTERM after 30
 REQUEUES = 20  # after running out of time
 
@@ -40,19 +43,45 @@ class Command(submitit.helpers.Checkpointable):
                 command, shell=True, env=os.environ | env, stdout=file, stderr=file
             )
         if done.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM):
-            time.sleep(
-                KILL_WAIT
-            )  # Slurm is taking the job away: leave no result that says it failed
+            time.sleep(KILL_WAIT)  # Slurm is taking the job away: leave no result of failure
         return done.returncode == 0
+
+
+class QueueWatcher(InfoWatcher):
+    """A job lives while it is in the queue. submitit's own needs sacct, and buries a suspended job."""
+
+    GONE = "GONE FROM THE QUEUE"
+
+    def _make_command(self) -> list[str]:
+        return squeue.command()
+
+    def read_info(self, string: bytes | str) -> dict[str, dict[str, str]]:
+        states = squeue.states(os.fsdecode(string))
+        return {job: {"State": states.get(job, self.GONE)} for job in self._registered}
+
+    def get_state(self, job_id: str, mode: str = "standard") -> str:
+        return self.get_info(job_id, mode).get("State", "UNKNOWN")
+
+    def is_done(self, job_id: str, mode: str = "standard") -> bool:
+        return self.get_state(job_id, mode) == self.GONE
+
+
+class QueuedJob(submitit.SlurmJob[bool]):
+    watcher: Any = QueueWatcher(delay_s=60)
 
 
 class Submitted:
     def __init__(self, job: "submitit.Job[bool]", log: Path) -> None:
         self.job, self.log = job, log
+        self.lifeline = Lifeline(f"scancel {job.job_id}")
+        self.mark = job.paths.folder / squeue.UNFINISHED
+        self.mark.touch()
 
     def succeeded(self) -> bool | None:
         if not self.job.done():
             return None
+        self.lifeline.release()
+        self.mark.unlink(missing_ok=True)
         if error := self.job.exception():
             with self.log.open("a", encoding="utf-8") as file:
                 print(error, file=file)
@@ -60,20 +89,18 @@ class Submitted:
 
     def stop(self) -> None:
         self.job.cancel(check=False)
+        self.lifeline.release()
 
 
 class Slurm:
     def __init__(self, slots: int, path: Path) -> None:
-        if not shutil.which("sbatch"):
+        if lacking := [name for name in PROGRAMS if not shutil.which(name)]:
             raise InputError(
-                "--slurm needs sbatch on the PATH; run this on the cluster's login node"
+                f"--slurm needs {lacking[0]} on the PATH; run this on the cluster's login node"
             )
         values = parse_yaml(read_text(path), path) if path.exists() else None
-        self.slots, self.path, self.resources = (
-            slots,
-            path,
-            validated(Resources, values or {}, path),
-        )
+        self.slots, self.path = slots, path
+        self.resources = validated(Resources, values or {}, path)
 
     def start(
         self, name: str, command: str, env: dict[str, str], log: Path, slot: int
@@ -81,7 +108,8 @@ class Slurm:
         own = self.resources.stages.get(name.partition("@")[0], {})
         options = self.resources.model_dump(exclude={"stages"}) | own
         env = env | {"OMP_NUM_THREADS": str(options["cpus_per_task"]), "PYTHONUNBUFFERED": "1"}
-        executor = submitit.SlurmExecutor(FOLDER / "%j", max_num_timeout=REQUEUES)
+        executor = submitit.SlurmExecutor(squeue.FOLDER / "%j", max_num_timeout=REQUEUES)
+        executor.job_class = QueuedJob
         log.write_bytes(b"")
         try:
             executor.update_parameters(**{"job_name": name} | options)

@@ -3,16 +3,19 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import time
+from contextlib import contextmanager, suppress
 
+import psutil
 import pytest
+from dvc.repo import Repo
 
-from pipeline.running.graph import Local
+from pipeline.running.graph import Local, run_graph
+from pipeline.running.slurm import Slurm
 
-from ..helpers import TINY, make_workspace, shell
+from ..helpers import TINY, make_workspace, shell, until
 
 # Each of a and b waits for the other, so they finish only if they run at the same time.
 MEET = (
@@ -25,6 +28,11 @@ STAGES = {
     "after_bad": ("touch after_bad", ["bad"]),
     "after_b": ("echo $OMP_NUM_THREADS > after_b", ["b"]),
 }
+WAIT = "echo $$ >> a; for i in $(seq 1200); do test -e go && exit; sleep 0.1; done; false"
+needs_slurm = pytest.mark.skipif(
+    not os.environ.get("VMMT_TEST_SLURM"), reason="needs the cluster of .ci/slurm"
+)
+EXECUTORS = ["--jobs=2", pytest.param("--slurm", marks=needs_slurm)]
 
 
 def workspace_of(folder, stages):
@@ -35,20 +43,41 @@ def workspace_of(folder, stages):
     )
     (folder / "dvc.yaml").write_text("stages:\n" + "".join(lines))
     (folder / "dvc.lock").unlink(missing_ok=True)
+    (folder / "slurm.yaml").write_text("cpus_per_task: 1\ntime: 5\n")
     return folder
+
+
+@contextmanager
+def waiting_run(folder, *options):
+    """`vmmt run` and its one job's shell, which goes on until there is a file named go."""
+    output = workspace_of(folder, {"a": (WAIT, [])}) / "a"
+    with subprocess.Popen(["vmmt", "run", *options], cwd=folder) as runner:
+        try:
+            until(lambda: output.exists() and output.read_text())
+            yield runner, psutil.Process(int(output.read_text()))
+        finally:
+            (folder / "go").touch()
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def slurm_job(folder):
+    (job,) = (folder / "runs/slurm").glob("[0-9]*")
+    return job.name
 
 
 def attempt(folder, *options):
     return subprocess.run(["vmmt", "run", *options], cwd=folder, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("slurm", [False, True])
-def test_a_failure_stops_only_what_depends_on_it(tmp_path, slurm):
-    if slurm and not (os.environ.get("VMMT_TEST_SLURM") and shutil.which("sbatch")):
-        pytest.skip("set VMMT_TEST_SLURM=1 to submit jobs to this machine's cluster")
+@pytest.mark.parametrize("executor", EXECUTORS)
+def test_a_failure_stops_only_what_depends_on_it(tmp_path, executor):
     folder = workspace_of(tmp_path / "work", STAGES)
-    (folder / "slurm.yaml").write_text("cpus_per_task: 1\ntime: 5\n")
-    options = ["--slurm"] if slurm else ["--jobs=2", "--threads=1"]
+    options = [executor] if executor == "--slurm" else [executor, "--threads=1"]
     assert "bad has changed" in attempt(folder, "--dry").stdout
     assert not (folder / "a").exists()
     first = attempt(folder, *options)
@@ -59,6 +88,78 @@ def test_a_failure_stops_only_what_depends_on_it(tmp_path, slurm):
     (folder / "mended").touch()
     assert "2 stages ran, and 3 were up to date" in attempt(folder, *options).stdout
     assert "up to date" in shell(folder, "dvc", "status").stdout
+
+
+def test_a_missing_input_or_output_stops_no_other_stage(tmp_path):
+    stages = {"a": ("true", []), "b": ("touch b", ["absent"]), "c": ("touch c", [])}
+    folder = workspace_of(tmp_path / "work", stages)
+    assert attempt(folder).returncode == 1
+    assert "'a' does not exist" in (folder / "runs/logs/a.log").read_text()
+    assert "absent" in (folder / "runs/logs/b.log").read_text()
+    assert "touch c" in (folder / "dvc.lock").read_text()
+
+
+def test_the_run_waits_for_dvcs_lock(tmp_path, monkeypatch):
+    """The lock is taken as the job starts, and held for many more tries than DVC's usual seven."""
+    monkeypatch.chdir(workspace_of(tmp_path / "work", {"a": ("touch a", [])}))
+    monkeypatch.setattr("dvc.lock.DEFAULT_TIMEOUT", 0)
+    other, tries = Repo().lock, []
+    start, try_lock = Local.start, type(other)._do_lock
+
+    def counted(lock):
+        if other.is_locked:
+            tries.append(lock)
+            if len(tries) == 50:
+                other.unlock()
+        try_lock(lock)
+
+    monkeypatch.setattr(Local, "start", lambda *a: other.lock() or start(*a))
+    monkeypatch.setattr(type(other), "_do_lock", counted)
+    run_graph(Local(1, 1, []), [])
+    assert len(tries) == 50
+    assert "touch a" in (tmp_path / "work/dvc.lock").read_text()
+
+
+@pytest.mark.parametrize("executor", EXECUTORS)
+def test_jobs_die_with_a_runner_that_is_killed(tmp_path, executor):
+    with waiting_run(folder := tmp_path / "work", executor) as (runner, job):
+        runner.kill()
+        until(lambda: has_ended(job))
+    assert "1 stages ran" in attempt(folder).stdout
+
+
+@needs_slurm
+def test_a_slurm_job_that_outlives_its_login_node_is_found(tmp_path):
+    with waiting_run(folder := tmp_path / "work", "--slurm") as (runner, _):
+        until(lambda: list(folder.glob("runs/slurm/*/unfinished")))
+        for process in (*psutil.Process(runner.pid).children(), runner):
+            process.kill()
+        runner.wait()
+        assert f"run `scancel {slurm_job(folder)}`" in attempt(folder).stderr
+        shell(folder, "scancel", slurm_job(folder))
+    assert "1 stages ran" in attempt(folder).stdout
+
+
+@needs_slurm
+def test_a_cancelled_job_is_noticed_without_accounting(tmp_path):
+    with waiting_run(folder := tmp_path / "work", "--slurm") as (runner, _):
+        shell(folder, "scancel", slurm_job(folder))
+        assert runner.wait(120) == 1
+    assert "CANCELLED" in (folder / "runs/logs/a.log").read_text()
+
+
+@needs_slurm
+def test_a_suspended_job_is_waited_for(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_workspace(tmp_path))
+    monkeypatch.setenv("SQUEUE_STATES", "RUNNING")
+    job = Slurm(1, tmp_path / "slurm.yaml").start("a", WAIT, {}, tmp_path / "log", 0)
+    until((tmp_path / "a").exists)
+    shell(tmp_path, "scontrol", "suspend", job.job.job_id)
+    assert job.job.get_info("force") == {"State": "SUSPENDED"}
+    assert job.succeeded() is None
+    (tmp_path / "go").touch()
+    shell(tmp_path, "scontrol", "resume", job.job.job_id)
+    until(job.succeeded)
 
 
 def test_ctrl_c_ends_every_job(tmp_path):
@@ -76,14 +177,9 @@ def test_ctrl_c_ends_every_job(tmp_path):
 
 @pytest.mark.parametrize("second", [["vmmt", "run"], ["dvc", "repro"]])
 def test_a_second_run_is_refused_and_leaves_the_first_ones_work(tmp_path, second):
-    wait = "echo $$ >> a; for i in $(seq 600); do test -e go && exit; sleep 0.1; done; false"
-    folder = workspace_of(tmp_path / "work", {"a": (wait, [])})
-    with subprocess.Popen(["vmmt", "run"], cwd=folder) as first:
-        while first.poll() is None and not ((folder / "a").exists() and (folder / "a").read_text()):
-            time.sleep(0.1)
+    with waiting_run(folder := tmp_path / "work") as (first, _):
         written = (folder / "a").read_text()
         refused = subprocess.run(second, cwd=folder, capture_output=True, text=True)
-        (folder / "go").touch()
     assert f"(PID {first.pid})" in refused.stderr
     assert "Traceback" not in refused.stderr
     assert (first.returncode, refused.returncode != 0) == (0, True)
@@ -96,7 +192,7 @@ def test_gpus_are_shared_out(tmp_path):
         job = Local(2, 1, ["4", "5", "6"]).start(
             "", "echo $CUDA_VISIBLE_DEVICES", {}, tmp_path / "log", slot
         )
-        job.process.wait()
+        until(job.succeeded)
         assert (tmp_path / "log").read_text() == expected
 
 
