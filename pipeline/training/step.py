@@ -1,5 +1,9 @@
 """One update: forward, backward and the optimiser. Nothing in it waits for the device."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -13,6 +17,10 @@ from ..ops import distributed
 from ..ops.precision import computing_in, resolve
 from ..text.vocabulary import PAD
 from .optimizer import OTHERS, Optimizer
+
+Recording = tuple[
+    torch.cuda.CUDAGraph, Tensor, Tensor
+]  # with the rows that it reads, and its result
 
 
 def word_chance(labels: Tensor, outputs: int, words: int) -> Tensor:
@@ -89,21 +97,50 @@ class Step:
             torch.cuda.default_generators[self.device.index].manual_seed(seed)
 
 
+class CaptureError(Exception):
+    """An update cannot be recorded as a graph. Recording runs no kernel, so nothing has changed."""
+
+
+@contextmanager
+def _refusing_to_wait() -> Iterator[None]:
+    """torch then refuses to read a value on the host, before CUDA's own refusal spoils the capture."""
+    before = torch.cuda.get_sync_debug_mode()
+    with warnings.catch_warnings(action="ignore"):  # that the mode is a prototype
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode(before)
+
+
 class GraphedStep(Step):
     """Small models spend their time on a GPU launching kernels, so this replays whole updates.
 
     Batches are rounded up to a few shapes. A shape's first update runs as usual, which warms up the
     libraries; its second is recorded. The graphs share their memory, as only one runs at a time.
+    Once a recording has failed, this is a plain `Step`.
     """
 
     def __init__(self, system: System, pairs: Pairs, run: Run) -> None:
         super().__init__(system, pairs, run)
         self.seen: set[tuple[int, ...]] = set()
-        self.graphs: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = {}
+        self.graphs: dict[tuple[int, ...], Recording] = {}
         self.pool = torch.cuda.graph_pool_handle()
         self.stream = torch.cuda.Stream()
+        self.recordable = True
+
+    def __call__(self, rows: np.ndarray, update: int, rate: float) -> Tensor:
+        try:
+            return super().__call__(rows, update, rate)
+        except CaptureError as error:
+            print(f"note: {self.run.system} trains without CUDA graphs, as one failed: {error}")
+        self.recordable = False
+        self.graphs.clear()
+        return super().__call__(rows, update, rate)
 
     def launch(self, rows: np.ndarray) -> Tensor:
+        if not self.recordable:
+            return super().launch(rows)
         rows, longest = fixed_shape(self.pairs, rows)
         shape, on_device = (len(rows), *longest), self.upload(rows)
         if shape not in self.seen:
@@ -114,13 +151,20 @@ class GraphedStep(Step):
             torch.cuda.current_stream().wait_stream(self.stream)
             return result.clone()
         if shape not in self.graphs:
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, self.pool, self.stream):
-                self.graphs[shape] = graph, on_device, self.update(on_device, longest)
+            self.graphs[shape] = self._record(on_device, longest)
         graph, graph_rows, result = self.graphs[shape]
         graph_rows.copy_(on_device)
         graph.replay()
         return result.clone()
+
+    def _record(self, rows: Tensor, longest: tuple[int, int]) -> Recording:
+        graph, usual = torch.cuda.CUDAGraph(), torch.cuda.current_stream()
+        try:
+            with torch.cuda.graph(graph, self.pool, self.stream), _refusing_to_wait():
+                return graph, rows, self.update(rows, longest)
+        except RuntimeError as error:
+            torch.cuda.set_stream(usual)  # torch stays on the other if it cannot end the capture
+            raise CaptureError(str(error).partition("\n")[0]) from error
 
 
 def make_step(system: System, pairs: Pairs, run: Run) -> Step:

@@ -3,9 +3,10 @@
 Without one, the CPU stands in for it, with a GPU's padded batches and fixed shapes.
 """
 
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from pipeline.bases.base_tokenizer import tokenizer_of
 from pipeline.data.batching import fixed_shape
 from pipeline.decoding.search import search
 from pipeline.models.gaussian import Gaussian
+from pipeline.models.system import System
 from pipeline.models.systems import build
 from pipeline.ops.precision import open_device, usable_gpus
 from pipeline.planning.runs import reads
@@ -67,6 +69,7 @@ def test_training_and_search_equal_the_cpus(name, backbone, kind, monkeypatch):
     run = small_run(name, *BACKBONES[backbone], *STEADY, "guided.masked=0")
     (gpu, ours), (cpu, theirs) = train(kind, open_device(DEVICE), run), train(Step, CPU, run)
     torch.testing.assert_close(ours, theirs, rtol=5e-3, atol=1e-3)
+    assert getattr(gpu, "recordable", True)
     scores = [
         [best.score for best, *_ in search(step.system.eval(), step.pairs, 3)]
         for step in (gpu, cpu)
@@ -95,6 +98,43 @@ def test_muon_with_weight_decay_equals_the_cpus(kind):
     run = small_run("nmt", "training.optimizer=muon", "training.weight_decay=10")
     ours, theirs = train(kind, open_device(DEVICE), run)[1], train(Step, CPU, run)[1]
     torch.testing.assert_close(ours, theirs, rtol=5e-3, atol=1e-3)
+
+
+def pretend_to_capture(monkeypatch, reading):
+    """`reading` raises inside a capture, which then cannot be ended, as on a GPU."""
+
+    @contextmanager
+    def graph(*_):
+        reading.side_effect = RuntimeError("operation not permitted when stream is capturing")
+        try:
+            yield
+        finally:
+            reading.side_effect = None
+            raise RuntimeError("operation failed due to a previous error during capture\nand more")
+
+    idle = "CUDAGraph", "Stream", "current_stream", "set_stream", "graph_pool_handle"
+    for name in (*idle, "get_sync_debug_mode", "set_sync_debug_mode"):
+        monkeypatch.setattr(torch.cuda, name, Mock())
+    monkeypatch.setattr(torch.cuda, "stream", nullcontext)
+    monkeypatch.setattr(torch.cuda, "graph", graph)
+
+
+def test_a_system_that_reads_a_value_trains_without_graphs_and_says_so_once(monkeypatch, capsys):
+    forward, reading = System.forward, Mock(wraps=torch.Tensor.item)
+
+    def curious(self, *arguments):
+        terms = forward(self, *arguments)
+        reading(terms["loss"])
+        return terms
+
+    monkeypatch.setattr(System, "forward", curious)
+    if not usable_gpus():
+        pretend_to_capture(monkeypatch, reading)
+    run = small_run("nmt")
+    ours, theirs = train(GraphedStep, open_device(DEVICE), run)[1], train(Step, CPU, run)[1]
+    torch.testing.assert_close(ours, theirs, rtol=5e-3, atol=1e-3)
+    (note,) = capsys.readouterr().out.splitlines()
+    assert note.startswith("note: nmt trains without CUDA graphs")
 
 
 @pytest.mark.parametrize("backbone", ["transformer", "lstm"])
