@@ -1,7 +1,8 @@
 """Finds a base on disk or downloads it, and makes sure that it is the one meant."""
 
 import hashlib
-from functools import cache, partial
+import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..support.files import read_json
 FAMILIES = {"t5": "T5", "marian": "Marian", "m2m_100": "NLLB", "mbart": "mBART"}
 WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # the first kind that a base has is used
 PIECES = ("tokenizer.json", "*.model", "*.spm")
+SHARD = re.compile(r"(.+)-\d+-of-(\d+)(\.\w+)")
 
 
 def pinned(model: Model) -> Model:
@@ -32,8 +34,8 @@ def folder_of(model: Model) -> Path:
     name = model.base
     folder = Path(name) if Path(name).is_dir() else _snapshot(name, model.revision)
     _require_supported(name, folder)
-    if not (_weights(folder) and _has(folder, PIECES)):
-        raise InputError(f"the base {name} lacks its weights or its tokeniser")
+    if lacking := _lacking(folder):
+        raise InputError(f"the base {name} lacks {lacking}")
     if model.checksum not in ("", found := _checksum(folder)):
         raise InputError(
             f"{name} is not the base that is needed: the checksum of its weights is {found}, "
@@ -58,21 +60,34 @@ def _require_supported(name: str, folder: Path) -> None:
 
 @cache
 def _snapshot(name: str, revision: str) -> Path:
-    """Weights come last, once they are known to be of use."""
+    """Weights come last, once they are known to be of use. A download that was cut off goes on."""
 
-    def whole(folder: Path) -> bool:
-        return bool(_weights(folder)) and _has(folder, PIECES)
+    def fetch(revision: str | None, *patterns: str) -> Path:
+        return from_hub("the base", name, revision, lambda found: not _lacking(found), *patterns)
 
-    fetch = partial(from_hub, "the base", name, revision or None, whole)
-    _require_supported(name, folder := fetch("*.json", *PIECES))
+    _require_supported(name, folder := fetch(revision or None, "*.json", *PIECES))
     for kind in WEIGHTS:
-        if not _weights(folder):
-            fetch(kind)
+        if _lacking_weights(folder):
+            fetch(folder.name, kind)  # the same commit
     return folder
 
 
-def _has(folder: Path, patterns: tuple[str, ...]) -> bool:
-    return any(any(folder.glob(pattern)) for pattern in patterns)
+def _lacking(folder: Path) -> str:
+    """What a base needs and the folder has not, if anything."""
+    has_pieces = any(any(folder.glob(pattern)) for pattern in PIECES)
+    return _lacking_weights(folder) or ("" if has_pieces else "its tokeniser")
+
+
+def _lacking_weights(folder: Path) -> str:
+    names = [path.name for path in _weights(folder)]
+    if not names:
+        return "its weights"
+    if not (shard := SHARD.fullmatch(names[-1])):  # a single file sorts after any shards
+        return ""
+    stem, count, suffix = shard.groups()
+    needed = [f"{stem}-{n:0{len(count)}}-of-{count}{suffix}" for n in range(1, int(count) + 1)]
+    needed.append(f"{stem}{suffix}.index.json")
+    return next((name for name in needed if not (folder / name).exists()), "")
 
 
 def _weights(folder: Path) -> list[Path]:

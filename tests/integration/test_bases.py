@@ -178,6 +178,42 @@ def test_a_different_or_missing_base_is_refused(tmp_path):
         TrainedModel.load(tmp_path / "model")
 
 
+@pytest.fixture
+def sharded(bases, tmp_path):
+    folder = shutil.copytree(bases["t5"], tmp_path / "sharded")
+    (folder / "model.safetensors").unlink()
+    network = hf.AutoModelForSeq2SeqLM.from_pretrained(bases["t5"])
+    network.save_pretrained(folder, max_shard_size="30KB")
+    return folder
+
+
+def test_a_folder_that_lacks_a_shard_is_told_which(sharded):
+    (shard,) = sharded.glob("model-00002-*")
+    shard.unlink()
+    with pytest.raises(InputError, match=f"lacks {shard.name}"):
+        plain(sharded)
+
+
+def test_an_interrupted_download_of_shards_goes_on(sharded, tmp_path, monkeypatch):
+    (cached := tmp_path / "commit").mkdir()
+    cut = [next(sharded.glob("model-00002-*"))]
+
+    def snapshot_download(name, revision, allow_patterns, local_files_only=False):
+        for pattern in [] if local_files_only else allow_patterns:
+            for path in sorted(sharded.glob(pattern)):
+                if path in cut:
+                    raise ConnectionError("cut off")
+                shutil.copy(path, cached)
+        return cached
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    with pytest.raises(InputError, match="cut off"):
+        plain("someone/sharded")
+    assert len(list(cached.glob("*.safetensors"))) == 1
+    cut.clear()
+    assert plain("someone/sharded").run.model.checksum == plain(sharded).run.model.checksum
+
+
 @pytest.mark.parametrize(
     ("family", "setting", "message"),
     [
