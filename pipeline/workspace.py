@@ -9,6 +9,7 @@ import tempfile
 from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from .config.params import PACKAGE, TEMPLATE
 from .planning.presets import write_params
@@ -16,6 +17,7 @@ from .support.errors import InputError
 from .support.files import read_json, staged, write_bytes, write_json
 
 RECORD = ".vmmt.json"  # the release that a workspace has, and its files as they came
+IGNORE_LISTS = ".gitignore", ".dvcignore", ".dvc/.gitignore"
 CONTENTS = (
     "dvc.yaml",
     "Makefile",
@@ -47,8 +49,12 @@ def blob_id(data: bytes) -> str:
 
 
 def write_record(folder: Path, files: dict[str, bytes]) -> None:
+    """The next merge needs the originals of edited files, which git's history will never hold."""
     ids = {name: blob_id(data) for name, data in files.items()}
-    write_json(folder / RECORD, {"version": version("vmmt"), "files": ids})
+    edited = {
+        name: data.decode() for name, data in files.items() if (folder / name).read_bytes() != data
+    }
+    write_json(folder / RECORD, {"version": version("vmmt"), "files": ids, "originals": edited})
 
 
 def start_lock(folder: Path) -> None:
@@ -108,7 +114,7 @@ def upgrade(folder: Path) -> list[str]:
             changes[name] = theirs
         elif theirs is not None and blob_id(theirs) == came.get(name):
             notes.append(f"kept your edit of {name}")
-        elif merged := _merge(folder, came.get(name), own, theirs):
+        elif merged := _merge(name, own, _original(folder, record, name), theirs):
             changes[name] = merged
             notes.append(f"merged your edit of {name} with the new release")
         elif _is_users(name, came):
@@ -141,15 +147,33 @@ def _is_users(name: str, came: dict[str, str]) -> bool:
     return preset or (name.startswith("pipeline/models/systems/") and name not in came)
 
 
-def _merge(folder: Path, base: str | None, own: bytes, theirs: bytes | None) -> bytes | None:
-    """git's three-way merge; None if the edits overlap, or the history lacks the original."""
-    if base is None or theirs is None:
+def _original(folder: Path, record: dict[str, Any], name: str) -> bytes | None:
+    """The file as it came; None if it never did, or git's history lacks it."""
+    if name in record.get("originals", {}):
+        return record["originals"][name].encode()
+    if name not in record["files"]:
         return None
-    original = subprocess.run(["git", "cat-file", "blob", base], cwd=folder, capture_output=True)
-    if original.returncode:
+    command = "git", "cat-file", "blob", record["files"][name]
+    done = subprocess.run(command, cwd=folder, capture_output=True)
+    return None if done.returncode else done.stdout
+
+
+def _merge(name: str, own: bytes, original: bytes | None, theirs: bytes | None) -> bytes | None:
+    """None if the two changes cannot be combined. Those of a list of ignored files always can."""
+    if theirs is None:
         return None
+    merged = None if original is None else _three_way(own, original, theirs)
+    if merged is None and name in IGNORE_LISTS:  # the user's lines go last, where they prevail
+        shipped = {*theirs.splitlines(), *(original or b"").splitlines()}
+        added = [line for line in own.splitlines() if line not in shipped]
+        return b"\n".join([*theirs.splitlines(), *added, b""])
+    return merged
+
+
+def _three_way(own: bytes, original: bytes, theirs: bytes) -> bytes | None:
+    """git's merge; None if the edits overlap."""
     with tempfile.TemporaryDirectory() as scratch:
-        sides = {"own": own, "original": original.stdout, "theirs": theirs}
+        sides = {"own": own, "original": original, "theirs": theirs}
         for name, data in sides.items():
             Path(scratch, name).write_bytes(data)
         done = subprocess.run(["git", "merge-file", "-p", *sides], cwd=scratch, capture_output=True)

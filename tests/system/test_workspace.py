@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -9,7 +10,7 @@ import tarfile
 import pytest
 import torch
 
-from pipeline import Translator
+from pipeline import Translator, workspace
 from pipeline.models import systems
 from pipeline.notebook import train
 from pipeline.support.errors import InputError
@@ -175,3 +176,33 @@ def test_an_upgrade_keeps_settings_presets_systems_and_edits(old):
     assert "mine: ok" in shell(old, "make", "test").stdout
     assert "settings are valid" in shell(old, "dvc", "repro", "configure").stdout
     assert upgrade(old)[-1].startswith("0 files changed")
+
+
+def release(monkeypatch, name, change):
+    """A later release, in which one file has changed."""
+    files = workspace.shipped_files()
+    monkeypatch.setattr(workspace, "shipped_files", lambda: files | {name: change(files[name])})
+
+
+@pytest.mark.parametrize("history", [True, False])
+@pytest.mark.parametrize("name", [".gitignore", ".dvcignore"])
+def test_what_the_user_ignores_stays_ignored(tmp_path, monkeypatch, name, history):
+    init(tmp_path)
+    shipped, own = (tmp_path / name).read_text(), "/private/\n!/new/mine\n"
+    (tmp_path / name).write_text(shipped + own)
+    if not history:
+        shutil.rmtree(tmp_path / ".git")
+    release(monkeypatch, name, lambda data: data + b"/new/*\n")
+    upgrade(tmp_path)
+    assert (tmp_path / name).read_text() == shipped + "/new/*\n" + own
+
+
+def test_an_edit_is_merged_with_one_release_after_another(tmp_path, monkeypatch):
+    init(tmp_path)
+    shipped = (tmp_path / "Makefile").read_text()
+    (tmp_path / "Makefile").write_text("# mine\n" + shipped)
+    for _ in range(2):
+        release(monkeypatch, "Makefile", lambda data: data + b"# new\n")
+        upgrade(tmp_path)
+        shell(tmp_path, "git", "commit", "--all", "-m", "Upgrade")
+    assert (tmp_path / "Makefile").read_text() == "# mine\n" + shipped + "# new\n" * 2
