@@ -11,7 +11,7 @@ def _interrupted(*_: object) -> None:
 
 
 AS_STAGE = sys.argv[:1] == ["-m"] and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-if AS_STAGE:  # until `run_stage`, there are only imports, and nothing to clean up
+if AS_STAGE:  # until `run_check`, there are only imports, and nothing to clean up
     signal.signal(signal.SIGINT, _interrupted)
 
 from collections.abc import Callable  # noqa: E402
@@ -20,8 +20,20 @@ from pathlib import Path  # noqa: E402
 from pipeline.support.errors import reporting_errors  # noqa: E402
 from pipeline.support.files import write_text  # noqa: E402
 
+from .guards import at_work, require_as_planned  # noqa: E402
+
 
 def run_stage(main: Callable[..., None]) -> None:
+    def guarded(*arguments: str) -> None:
+        with at_work(stage := Path(sys.argv[0]).stem):
+            require_as_planned(stage)
+            main(*arguments)
+
+    run_check(guarded)
+
+
+def run_check(main: Callable[..., None]) -> None:
+    """For the scripts that read params.yaml, and so have no plan."""
     with reporting_errors():
         if AS_STAGE:
             signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -3,16 +3,15 @@
 from dataclasses import replace
 
 from pipeline import fairseq
-from pipeline.config.params import load_params
 from pipeline.corpora.split import Split
 from pipeline.support.errors import InputError
 
 from . import paths, run_stage, skip
-from .planned import resume
+from .planned import planned_params, resume
 
 
 def main() -> None:
-    params = load_params()
+    params = planned_params()
     if not params.backtranslates:
         return skip(paths.SYNTHETIC)
     settings, languages = params.backtranslate, params.corpus.languages

@@ -1,15 +1,15 @@
 """Learn joint BPE on the training pairs, and apply it to what training reads."""
 
-from pipeline.config.params import load_params
 from pipeline.corpora.preparing import learn_subwords
 from pipeline.support.files import write_bytes
 
 from . import paths, run_stage
+from .planned import planned_params
 from .tokens import read_tokens, translators_tokenizer
 
 
 def main() -> None:
-    params = load_params()
+    params = planned_params()
     languages, tokenizer = params.corpus.languages, translators_tokenizer(params)
     train = read_tokens("train", languages, tokenizer)
     subwords = learn_subwords(train, languages, params.bpe.merges, tokenizer)

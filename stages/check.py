@@ -4,7 +4,7 @@ from pipeline.config.params import load_params
 from pipeline.planning.runs import finetune_run, plan
 from pipeline.training.trial import try_system
 
-from . import run_stage
+from . import run_check
 
 
 def main() -> None:
@@ -15,4 +15,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    run_stage(main)
+    run_check(main)

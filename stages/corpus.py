@@ -3,8 +3,7 @@
 import shutil
 from pathlib import Path
 
-from pipeline.config.params import load_params
-from pipeline.config.schema import Corpus
+from pipeline.config.schema import Corpus, Params
 from pipeline.config.types import NO_PATH
 from pipeline.corpora import reader_of
 from pipeline.corpora.additions import read_sources, with_extras, without_extras
@@ -20,10 +19,17 @@ from pipeline.planning.runs import needing_images
 from pipeline.support.files import write_json, write_lines
 
 from . import paths, run_stage, skip
+from .guards import unchanged
+from .planned import planned_params
 
 
 def main() -> None:
-    params = load_params()
+    params = planned_params()
+    with unchanged(Path(params.corpus.path)):
+        write_corpus(params)
+
+
+def write_corpus(params: Params) -> None:
     corpus = params.corpus
     shutil.rmtree(paths.PHOTOS, ignore_errors=True)
     splits = with_extras(reader_of(corpus).read(without_extras(params), paths.PHOTOS), corpus)

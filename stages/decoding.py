@@ -3,7 +3,6 @@
 from importlib import import_module
 from pathlib import Path
 
-from pipeline.config.params import load_params
 from pipeline.config.types import NO_PATH
 from pipeline.corpora.split import part_of
 from pipeline.decoding.splits import SplitDecoder
@@ -14,12 +13,13 @@ from pipeline.support.files import staged
 from pipeline.vision.store import FeatureFile
 
 from . import paths
-from .planned import read_mask
+from .mask import read_mask
+from .planned import planned_params
 from .tokens import read_tokens
 
 
 def translate_splits(models: list[Path], output: Path) -> None:
-    params, model = load_params(), load_models(models)
+    params, model = planned_params(), load_models(models)
     if params.decode.judge != NO_PATH:
         model.judge = TrainedModel.load(Path(params.decode.judge))
     decoder = SplitDecoder(

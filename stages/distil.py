@@ -1,17 +1,16 @@
 """Have the teachers translate the source language's captions together. A pair keeps its image."""
 
-from pipeline.config.params import load_params
 from pipeline.corpora.preparing import usable_pairs
 from pipeline.corpora.split import Split
 from pipeline.support.errors import InputError
 
 from . import paths, run_stage, skip
-from .planned import resume
+from .planned import planned_params, resume
 from .tokens import read_tokens, translators_tokenizer
 
 
 def main() -> None:
-    params = load_params()
+    params = planned_params()
     if not params.distils:
         return skip(paths.DISTILLED)
     from pipeline.decoding.search import translate_in_bulk

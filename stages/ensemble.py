@@ -1,13 +1,13 @@
 """Translate the validation and test sets with every seed of the ensemble's systems together."""
 
-from pipeline.config.params import load_params
 from pipeline.config.registry import ENSEMBLE
 
 from . import paths, run_stage, skip
+from .planned import planned_params
 
 
 def main() -> None:
-    params, output = load_params(), paths.TRANSLATIONS / ENSEMBLE
+    params, output = planned_params(), paths.TRANSLATIONS / ENSEMBLE
     if not params.ensemble:
         return skip(output)
     from .decoding import translate_splits

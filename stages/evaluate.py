@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 
-from pipeline.config.params import load_params
 from pipeline.evaluation.contrastive import Contrasts, runs_of
 from pipeline.evaluation.curves import plot_rows
 from pipeline.evaluation.details import Details
@@ -13,12 +12,13 @@ from pipeline.evaluation.significance import coverage_note
 from pipeline.support.files import staged, write_json
 
 from . import paths, run_stage
+from .planned import planned_params
 
 FOLDERS = Folders(paths.CORPUS, paths.INVENTORY, paths.TOKENS, paths.TRANSLATIONS, paths.CURVES)
 
 
 def main() -> None:
-    params = load_params()
+    params = planned_params()
     outputs, scorer = Outputs(params, FOLDERS), scorer_for(params)
     seeds = max(len(system.folders) for system in outputs.systems)
     splits, results = {}, {}

@@ -2,15 +2,15 @@
 
 import shutil
 
-from pipeline.config.params import load_params
 from pipeline.vision.collect import collect
 from pipeline.vision.inventory import Inventory
 
 from . import paths, run_stage
+from .planned import planned_params
 
 
 def main(part: str) -> None:
-    params = load_params()
+    params = planned_params()
     inventory = Inventory.load(paths.INVENTORY / f"{part}.json")
     work = paths.RESUME / "features" / part
     features = collect(inventory, params.features, params.training.device, work)

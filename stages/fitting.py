@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.bases.base_tokenizer import tokenizer_of
-from pipeline.config.params import load_params
 from pipeline.config.schema import Run
 from pipeline.corpora.split import Split
 from pipeline.evaluation.curves import Curves, curves_so_far, plot_rows
@@ -24,7 +23,8 @@ from pipeline.training.job import train_translator
 from pipeline.vision.store import FeatureFile
 
 from . import paths
-from .planned import read_mask, resume
+from .mask import read_mask
+from .planned import planned_params, resume
 from .tokens import folder_of
 
 FEATURES = paths.FEATURES / "training.h5"
@@ -64,7 +64,7 @@ def start_of(run: Run) -> Path | None:
         "reverse": paths.REVERSE,
         "teacher": paths.TEACHERS / str(run.seed),
         "pretrained": paths.PRETRAINED / f"{run.system}-{run.seed}",
-        "stored": Path(load_params().finetune.start),
+        "stored": Path(planned_params().finetune.start),
     }.get(run.start)
 
 

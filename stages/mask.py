@@ -2,15 +2,19 @@
 
 from pathlib import Path
 
-from pipeline.config.params import load_params
-from pipeline.support.files import write_json
-from pipeline.text.masks import load_mask
+from pipeline.support.files import read_json, write_json
+from pipeline.text.masks import Mask, load_mask
 
 from . import paths, run_stage
+from .planned import planned_params
+
+
+def read_mask() -> Mask:
+    return Mask(**read_json(paths.MASK))
 
 
 def main() -> None:
-    params = load_params()
+    params = planned_params()
     mask = load_mask(params.corpus.mask, Path(params.evaluate.resources), Path(params.corpus.path))
     write_json(paths.MASK, {"words": mask.words, "limit": mask.limit, "sentences": mask.sentences})
     print(f"{len(mask.words)} words are masked")

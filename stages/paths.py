@@ -16,6 +16,7 @@ DISTILLED = Path("data/distilled")
 LESSONS = Path("data/lessons")
 
 SETTINGS = Path("runs/settings")
+PARAMS = SETTINGS / "params.json"  # params.yaml, as the plans saw it
 IMAGES = Path("runs/images")
 REVERSE = Path("runs/reverse")
 TEACHERS = Path("runs/teachers")
@@ -28,3 +29,5 @@ EVALUATION = Path("runs/evaluation")
 METRICS = Path("metrics")
 REPORT = Path("report")
 RESUME = Path(".resume")
+AT_WORK = Path(".dvc/tmp/stages")  # a locked file for each stage that is running
+CODE = Path(__file__).parents[1]  # holds pipeline/ and stages/

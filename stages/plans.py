@@ -1,7 +1,7 @@
 """For each stage, all that its result depends on besides other stages' outputs."""
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,14 @@ from pipeline.support.imports import Imports
 from pipeline.support.resume import digest
 from pipeline.text.masks import NAMES
 
-ROOT = Path(__file__).parents[1]
+from . import paths
+from .guards import PLAN_NAMES
+
+ROOT = paths.CODE
 LANGUAGES = "corpus.source corpus.target"
 DECODING = f"decode look evaluate.contrasts corpus.tests {LANGUAGES}"
 SCORING = "systems seeds ensemble describe.variants corpus evaluate"
-SCRIPTS = {"reverse": "train_reverse"}
+SCRIPTS = {name: script for script, name in PLAN_NAMES.items()}
 Plan = dict[str, Any] | None
 
 
@@ -36,12 +39,13 @@ def plans(params: Params) -> dict[str, Plan]:
     if state := unwatched_state(params.corpus):
         files["photos"] = state
     watchers = PATH_KEYS | {"photos": ("corpus",)}
+    fingerprint = cache(lambda path: (path.relative_to(ROOT).as_posix(), digest([path])))
     for name, settings, modules in _stages(params):
         stage = name.partition("/")[0]
         script = ROOT / "stages" / f"{SCRIPTS.get(stage, stage)}.py"
         found[name] = settings and {
             "settings": settings,
-            "code": digest(imports.reached(script, *modules)),
+            "code": dict(map(fingerprint, imports.reached(script, *modules))),
             "files": {key: state for key, state in files.items() if stage in watchers[key]},
         }
     return found

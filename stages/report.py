@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from pipeline.config.params import load_params
 from pipeline.evaluation.details import Details, read_record
 from pipeline.planning.presets import settings
 from pipeline.report.page import render
@@ -10,12 +9,13 @@ from pipeline.support.files import write_text
 
 from . import paths, run_stage
 from .evaluate import FOLDERS
+from .planned import planned_params
 
 
 def main() -> None:
     details = read_record(Details, paths.EVALUATION / "details.json")
     page = render(
-        load_params(), settings(Path("presets")).model_dump(), FOLDERS, details, paths.REPORT
+        planned_params(), settings(Path("presets")).model_dump(), FOLDERS, details, paths.REPORT
     )
     write_text(paths.REPORT / "index.html", page)
     print(f"open {paths.REPORT / 'index.html'}")

@@ -1,6 +1,5 @@
 """Tokenise every split, drop unusable training pairs, and learn how words are capitalised."""
 
-from pipeline.config.params import load_params
 from pipeline.config.schema import Corpus
 from pipeline.corpora.preparing import tokenize_split, usable_pairs
 from pipeline.corpora.split import TRAINING_SPLITS, Split, part_of
@@ -9,11 +8,12 @@ from pipeline.support.files import write_json, write_lines
 from pipeline.text.tokenizers import TOKENIZERS, Tokenizer
 
 from . import paths, run_stage
+from .planned import planned_params
 from .tokens import folder_of, translators_tokenizer
 
 
 def main() -> None:
-    params = load_params()
+    params = planned_params()
     corpus, tokenizer = params.corpus, translators_tokenizer(params)
     filtered = tokenize(corpus, tokenizer)
     if (scored := TOKENIZERS[corpus.tokenizer]) is not tokenizer:

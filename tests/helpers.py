@@ -22,8 +22,10 @@ from pipeline.models.systems import build
 from pipeline.ops import native
 from pipeline.planning.presets import compose, write_params
 from pipeline.planning.runs import finetune_run
+from pipeline.support.files import write_json
 from pipeline.text.vocabulary import EOS, SPECIALS, Vocabulary
 from pipeline.workspace import init
+from stages import paths
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
@@ -152,6 +154,8 @@ def stage_commands(folder):
 def run_stages(folder, *commands):
     """Run stages in this process, which is much quicker than DVC. By default, all of them."""
     with contextlib.chdir(folder):
+        if commands and "configure" not in commands:  # of its work, most stages need only this
+            write_json(paths.PARAMS, load_params().model_dump())
         for name, *arguments in map(str.split, commands or stage_commands(folder)):
             import_module(f"stages.{name}").main(*arguments)
 

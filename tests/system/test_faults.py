@@ -61,7 +61,8 @@ def dying_at(last):
 
 def listing(folder):
     """Unlike `rglob`, `os.walk` passes over a folder that a running stage has just renamed."""
-    return {(parent, name) for parent, dirs, files in os.walk(folder) for name in dirs + files}
+    found = ((parent, name) for parent, dirs, files in os.walk(folder) for name in dirs + files)
+    return {(parent, name) for parent, name in found if ".dvc" not in Path(parent).parts}
 
 
 LIVE = Path("runs/evaluation/curves.json")  # training rewrites it, until `evaluate` runs
