@@ -100,12 +100,14 @@ stages:
     cmd: python -m stages.translate ${key}
     deps: [
       "runs/settings/translate/${item.system}.json", "runs/images/translate/${item.system}.json",
-      "runs/models/${key}", data/tokens, data/mask.json]
+      "runs/models/${key}", data/corpus/training, data/corpus/tests, data/mask.json]
     outs: ["runs/translations/${key}"]
 
   ensemble:
     cmd: python -m stages.ensemble
-    deps: [runs/settings/ensemble.json, runs/images, runs/models, data/tokens, data/mask.json]
+    deps: [
+      runs/settings/ensemble.json, runs/images, runs/models, data/corpus/training, data/corpus/tests,
+      data/mask.json]
     outs: [runs/translations/ensemble]
 
   describe_source:
@@ -130,7 +132,8 @@ stages:
     cmd: python -m stages.translate ${key}
     deps: [
       "runs/settings/translate/${item.variant}.json", "runs/models/${key}",
-      "runs/source_models/${item.seed}", data/tokens, data/mask.json, data/features]
+      "runs/source_models/${item.seed}", data/corpus/training, data/corpus/tests, data/mask.json,
+      data/features]
     outs: ["runs/translations/${key}"]
 
   evaluate:

@@ -23,7 +23,7 @@ from pipeline.corpora.split import Split, joined
 from pipeline.planning.presets import settings
 from pipeline.support.errors import reporting_errors
 from pipeline.support.progress import progress
-from pipeline.text.meaning import loses_negation, lost_numbers
+from pipeline.words.meaning import changed_negation, lost_numbers
 
 LANGUAGES = "en", "de"
 RARE, NEGATED, NUMBERED = 36_000, 4000, 1200
@@ -89,7 +89,7 @@ def main(teacher: str, clone: str, folder: str) -> None:
     taught = Split(sources, targets, [photos.get(line, "") for line in sources]).keep(
         row
         for row, pair in enumerate(zip(sources, targets, strict=True))
-        if not loses_negation(*pair, LANGUAGES) and not lost_numbers(*pair, LANGUAGES)
+        if changed_negation(*pair, LANGUAGES) != "lost" and not lost_numbers(*pair, LANGUAGES)
     )
     del splits["mono"]
     for name, split in (splits | {"train": joined(train, taught)}).items():

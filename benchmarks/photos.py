@@ -1,19 +1,18 @@
 """What photos do to ordinary captions: python -m benchmarks.photos MODEL MULTI30K PHOTOS...
 
-Each split's photographed lines are translated once, and revised with their photos and with wrong ones.
+Each split's photographed lines are translated without photos, with their own, and with wrong ones.
 """
 
 import re
 import sys
 import time
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import torch
 from sacrebleu import BLEU
 
-from pipeline import Translator
+from pipeline import Request, Translator
+from pipeline.engines.pictures import as_photos
 from pipeline.ops.native import instruction_set
 from pipeline.support.errors import reporting_errors
 from pipeline.support.files import read_lines, write_json
@@ -30,32 +29,31 @@ def number(name: str) -> int:
 
 def measure(translator: Translator, rows: list[tuple[str, str, Path]]) -> dict[str, Any]:
     sources, references, photos = (list(column) for column in zip(*rows, strict=True))
-    normalise, clock = MOSES.normaliser("de"), [time.process_time()]
+    normalise = MOSES.normaliser("de")
 
     def bleu(lines: list[str]) -> float:
         found, wanted = (list(map(normalise, each)) for each in (lines, references))
         return round(BLEU(tokenize="none", force=True).corpus_score(found, [wanted]).score, 2)
 
-    drafts = [[one.text for one in each] for each in translator.nbest(sources)]
-    clock.append(time.process_time())
-    translator.looker().see(photos)
-    clock.append(time.process_time())
-    result: dict[str, Any] = {"lines": len(rows), "without": bleu([each[0] for each in drafts])}
-    for name, shown in (("right", photos), ("wrong", photos[7:] + photos[:7])):
-        changes = translator.revise(sources, drafts, shown)
-        clock.append(time.process_time())
-        lines = [changes[i].translation if i in changes else d[0] for i, d in enumerate(drafts)]
-        result[name] = {"bleu": bleu(lines), "changed": len(changes)}
-    steps = zip(("text", "photo", "revising"), clock, clock[1:], strict=False)
-    return result | {"cpu_seconds_a_line": {n: round((b - a) / len(rows), 2) for n, a, b in steps}}
+    result: dict[str, Any] = {"lines": len(rows)}
+    seen = as_photos(photos)  # each is encoded once
+    for name, shown in (
+        ("without", [None] * len(rows)),
+        ("right", seen),
+        ("wrong", seen[7:] + seen[:7]),
+    ):
+        start = time.process_time()
+        results = translator.answer(map(Request, sources, shown))
+        result[name] = {
+            "bleu": bleu([each.translation for each in results]),
+            "changed": sum(bool(each.changes) for each in results),
+            "cpu_seconds_a_line": round((time.process_time() - start) / len(rows), 2),
+        }
+    return result
 
 
 def main(model: str, multi30k: str, *folders: str) -> None:
     translator, data = Translator.load(model), Path(multi30k) / "data/task1"
-    eyes = translator.looker().eyes
-    encode = eyes.photos
-    once = cache(lambda photo: encode([photo])[0])
-    eyes.photos = lambda pictures: torch.stack(list(map(once, pictures)))  # type: ignore[method-assign]
     photos = {number(path.name): path for folder in folders for path in Path(folder).rglob("*.jpg")}
     results: dict[str, Any] = {"model": Path(model).name, "instructions": instruction_set()}
     for split in SPLITS:

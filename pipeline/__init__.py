@@ -6,17 +6,18 @@ from .support.errors import InputError
 from .support.threads import set_waiting
 
 if TYPE_CHECKING:
+    from .translating.records import Request, Result
     from .translator import Translator
 
-__all__ = ["InputError", "Translator"]
+__all__ = ["InputError", "Request", "Result", "Translator"]
 
 set_waiting()  # before anything loads torch
 
 
 def __getattr__(name: str) -> Any:
-    """`Translator` brings in torch, so it is loaded only when asked for."""
-    if name != "Translator":
+    """These bring in torch, so they are loaded only when asked for."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .translator import Translator
+    from . import translator
 
-    return Translator
+    return getattr(translator, name)

@@ -52,11 +52,11 @@ def _check_stored(params: Params, outputs: Sequence[Path]) -> None:
         if any(Path(path).resolve().is_relative_to(folder.resolve()) for folder in outputs):
             raise InputError(f"{key}: the graph would overwrite {path}; copy it elsewhere first")
     if params.decode.judge != NO_PATH:
-        from .decoding.judge import require_fit
         from .models.stored import TrainedModel
+        from .translator import require_judge
 
         judge = TrainedModel.load(Path(params.decode.judge))
-        require_fit(judge, params.corpus.languages, "decode.judge")
+        require_judge(judge, params.corpus.languages, "decode.judge")
 
 
 def require_tracked(params_file: Path, origin: Path) -> None:

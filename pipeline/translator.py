@@ -1,38 +1,44 @@
-"""Raw sentences in, readable sentences out, with nothing but a model's folder."""
+"""The Python API: a stored model, its advisers, and thin views of the one way to translate."""
 
 import math
+import sys
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
-from itertools import accumulate, pairwise
 from os import PathLike
 from pathlib import Path
-from statistics import fmean
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
-import numpy as np
 import torch
 
-from .config.types import PRECISIONS
-from .decoding.constrained import SentenceSearch
-from .decoding.judge import Judge
-from .decoding.pictures import Images, Pictures, are_photos, each_photo
-from .decoding.search import Translation
-from .decoding.writer import Job, Writer
+from .config.params import defaults, validated
+from .config.registry import DESCRIBERS
+from .config.schema import Look
+from .config.types import NO_PATH, PRECISIONS
+from .engines.pictures import Images, Pictures, as_photos
+from .engines.stored import StoredEngine
 from .models.ensemble import load_models
 from .models.stored import TrainedModel
 from .ops import native
-from .ops.precision import choose_device, computing_in, has_int16
+from .ops.precision import choose_device, has_int16
 from .support.errors import InputError, suggestion
 from .support.progress import meter
-from .text.characters import require_short, visible
-from .text.markup import Line, Sentence, wrapped
-from .text.plain import Plain
-
-if TYPE_CHECKING:
-    from .looking.looker import Change, Looker
+from .text.characters import require_short
+from .translating.checks import Checks
+from .translating.choosing import Adviser
+from .translating.engine import Photo, Scored, Search, Translation
+from .translating.judge import Judge
+from .translating.photo import Looker
+from .translating.records import Request, Result
+from .translating.terms import Terms
+from .translating.way import Way
+from .vision.photos import BadPhotos, open_photo
+from .words import ding
+from .words.glossary import Glossary
+from .words.grammar import grammar_of
+from .words.senses import read_ding
 
 AnyPath: TypeAlias = str | PathLike[str]
 
@@ -46,14 +52,15 @@ class Translator:
         device: torch.device,
         precision: str | None = None,
         look: Mapping[str, Any] | None = None,
+        engine: Callable[[TrainedModel, torch.device, str], StoredEngine] = StoredEngine,
     ) -> None:
         """`look` changes settings of params.yaml's section `look`.
 
         By default photos revise the translations of a model that does not itself take them.
         """
-        self.look = {"enabled": not model.system.needs_image_at_test, **(look or {})}
-        self._looker: Looker | None = None
-        self._loading = threading.Lock()
+        own = {"enabled": not model.system.needs_image_at_test}
+        given = {key: str(v) if isinstance(v, PathLike) else v for key, v in (look or {}).items()}
+        self.look = validated(Look, defaults()["look"] | own | given, "settings", "look")
         precision = precision or (
             "int16" if model.run.model.has_base and has_int16(device) else "fp32"
         )
@@ -62,13 +69,21 @@ class Translator:
                 f"unknown precision {precision!r}; {suggestion(precision, PRECISIONS)}"
             )
         self.model, self.device, self.precision = model, device, precision
-        model.system.to(device)
         if device.type == "cpu":
             native.library()  # compiled now, and not by several threads at once
-        self._pictures, self._writer = Pictures(model, device), Writer(model, device)
-        self._judge = model.judge and Judge(model.judge, model.run.languages, device)
-        self._fluent = model.run.model.has_base
-        self._plain = Plain(model.run.languages, self._writer.stand_ins.count_pieces, self._fluent)
+        self.engine, self._pictures = engine(model, device, precision), Pictures(model, device)
+        self._judges = (
+            [_judge(model.judge, self.languages, device, precision)] if model.judge else []
+        )
+        self.glossary = Glossary(self.languages, self.look.dictionary)
+        if self.look.glossary != NO_PATH:
+            self.glossary = self.glossary.read(Path(self.look.glossary))
+            if not self.engine.knows_terms:
+                _note(
+                    "this model was not taught terms, so it cannot promise to use or inflect them"
+                )
+        self._looker: Looker | None = None
+        self._loading = threading.Lock()
 
     @classmethod
     def load(
@@ -76,114 +91,85 @@ class Translator:
         path: AnyPath | Sequence[AnyPath],
         device: str = "auto",
         precision: str | None = None,
-        languages: tuple[str, str] = ("en", "de"),
+        languages: tuple[str, str] | None = None,
         look: Mapping[str, Any] | None = None,
     ) -> Self:
         """A model's folder, or a list of them for an ensemble; or a base's name, for `languages`."""
-        folders = [path] if isinstance(path, str | PathLike) else path
-        return cls(
-            load_models(list(map(Path, folders)), partial(_load_any, languages=languages)),
-            choose_device(device),
-            precision,
-            look,
-        )
+        folders = list(map(Path, [path] if isinstance(path, str | PathLike) else path))
+        model = load_models(folders, partial(_load_any, languages=languages or ("en", "de")))
+        if languages and tuple(languages) != model.run.languages:
+            own, asked = map(" to ".join, (model.run.languages, languages))
+            raise InputError(f"{folders[0]} translates {own}, not {asked}")
+        return cls(model, choose_device(device), precision, look)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self.device, self.precision, self.look)
+        return type(self), (self.model, self.device, self.precision, self.look.model_dump())
 
-    def translate(
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.engine.languages
+
+    @property
+    def sees_photos(self) -> bool:
+        return self.look.enabled or self.model.system.needs_image_at_test
+
+    def answer(
         self,
-        sentences: Iterable[str],
-        images: Images = None,
+        requests: Iterable[Request],
         *,
+        n: int = 1,
         beam: int = 5,
         length_penalty: float = 1.0,
         sample_seed: int | None = None,
         carry: bool = True,
-    ) -> list[str]:
-        """One translation for each sentence.
+        advance: Callable[[int], None] | None = None,
+    ) -> list[Result]:
+        """One result for each request, with up to `n` - 1 alternatives. A bad request spoils no other.
 
         With `sample_seed`, z is drawn rather than its mean. With `carry`, the text is taken as
-        people write it: sentence by sentence, and with its markup, numbers and names kept.
+        people write it, and is checked. `advance` is told of finished requests in place of a bar.
         """
-        found = self.nbest(
-            sentences,
-            images,
-            n=1,
-            beam=beam,
-            length_penalty=length_penalty,
-            sample_seed=sample_seed,
-            carry=carry,
-        )
-        return [translations[0].text for translations in found]
-
-    def nbest(
-        self,
-        sentences: Iterable[str],
-        images: Images = None,
-        *,
-        n: int = 5,
-        beam: int = 5,
-        length_penalty: float = 1.0,
-        sample_seed: int | None = None,
-        carry: bool = True,
-        first_line: int = 1,
-        advance: Callable[[int], None] | None = None,
-        explain: Callable[[int, "Change"], None] | None = None,
-    ) -> list[list[Translation]]:
-        """Up to `n` translations of each sentence, best first. An empty sentence has one, empty.
-
-        For input that comes in parts, `first_line` numbers the sentences, which decides their z,
-        and `advance` is told of finished ones in place of a progress bar. `explain` is given the
-        number of each line that a photo changed, and the change.
-        """
-        system = self.model.system
         if not (1 <= n <= 100 and 1 <= beam <= 100):
             raise InputError("the beam and the number of translations must be from 1 to 100")
-        if sample_seed is not None and not any(member.has_z for member in system.members):
+        if sample_seed is not None and not any(each.has_z for each in self.model.system.members):
             raise InputError(f"{self.model.run.system} has no z to sample")
-        carry = carry and self._writer.translates
-        whole, photos = self._job(_lines(sentences, "the input"), images, first_line)
-        lines = [self._parse(line, carry) for line in whole.sentences]
-        owners = [row for row, line in enumerate(lines) for _ in line.sentences]
-        parts = [sentence for line in lines for sentence in line.sentences]
-        job = whole.of(owners, [self._plain(part.text) if carry else part.text for part in parts])
-        search, left = self._search(max(beam, n), length_penalty, sample_seed), Counter(owners)
-        shown = nullcontext(advance) if advance else meter("translating", len(lines))
-        with shown as advance, computing_in(self.precision, self.device):
+        requests = list(requests)
+        photos = as_photos([request.photo if self.sees_photos else None for request in requests])
+        faults = {photo: _fault(photo) for photo in set(photos)}
+        good = [replace(r, photo=p) for r, p in zip(requests, photos, strict=True) if not faults[p]]
+        way = self._way(good, carry)
+        search = Search(n, max(beam, n), length_penalty, sample_seed)
+        with nullcontext(advance) if advance else meter("translating", len(good)) as advance:
+            results = iter(way.answer(good, search, advance))
+        return [Result(error=faults[photo]) if faults[photo] else next(results) for photo in photos]
 
-            def done(row: int) -> None:
-                left[owners[row]] -= 1
-                advance(not left[owners[row]])
+    def requests(
+        self, sentences: Iterable[str], images: Images = None, first: int = 1
+    ) -> list[Request]:
+        """Lines with their images, numbered from `first`. Any bad one is refused here."""
+        lines = _lines(sentences, "the input")
+        if images is not None and not self.sees_photos:
+            raise InputError(
+                f"{self.model.run.system} takes no images when it translates; leave them out"
+            )
+        photos = as_photos(self._pictures.photos(images, len(lines)))
+        unread = (p.picture for p in dict.fromkeys(photos) if p and p.picture is not None)
+        if error := BadPhotos.among(unread):
+            raise error
+        return [Request(line, photos[i], number=first + i) for i, line in enumerate(lines)]
 
-            found = self._writer.search(job, search, carry, done)
-            advance(len(lines) - len(left))
-            if self._judge:
-                found = self._judge.rerank(job.sentences, found)
-            if carry:
-                self._writer.mend(job, search, found)
-            drafts = [[one.text for one in each] for each in found]
-            seen = [photos[row] for row in owners] if photos else []
-            for row, change in self._revise(job, search, drafts, seen, carry).items():
-                (ids,) = self.model.encode_targets([self._writer.target(change.translation)])
-                score = change.log_probability / len(ids) ** length_penalty
-                others = (one for one in found[row] if one.text != change.translation)
-                found[row] = [Translation(change.translation, score), *others]
-                if explain:
-                    explain(owners[row] + first_line, change)
-            ends = pairwise(accumulate((len(line.sentences) for line in lines), initial=0))
-            return [
-                self._assemble(line, job.of(range(start, end)), found[start:end], n)
-                for line, (start, end) in zip(lines, ends, strict=True)
-            ]
+    def translate(
+        self, sentences: Iterable[str], images: Images = None, **options: Any
+    ) -> list[str]:
+        """One translation for each sentence. The options are those of `answer`."""
+        return [each[0].text for each in self.nbest(sentences, images, n=1, **options)]
 
-    def revise(
-        self, sentences: Iterable[str], drafts: list[list[str]], images: Images, beam: int = 5
-    ) -> dict[int, "Change"]:
-        """What the photos change, by row, in translations that were made already, best first."""
-        job, photos = self._job(_lines(sentences, "the input"), images)
-        with computing_in(self.precision, self.device):
-            return self._revise(job, self._search(beam), drafts, photos, carry=False)
+    def nbest(
+        self, sentences: Iterable[str], images: Images = None, *, n: int = 5, **options: Any
+    ) -> list[list[Translation]]:
+        """Up to `n` translations of each sentence, best first. An empty sentence has one, empty."""
+        results = self.answer(self.requests(sentences, images), n=n, **options)
+        return [[Translation(r.translation, r.score), *r.alternatives] for r in results]
 
     def score(
         self,
@@ -194,14 +180,14 @@ class Translator:
         carry: bool = True,
     ) -> list[float]:
         """The natural logarithm of each translation's probability, given its sentence."""
-        return [total for total, _ in self._totals(sentences, translations, images, carry)]
+        scored, _, _ = self._scored(sentences, translations, images, carry)
+        return [each.total for each in scored]
 
     def perplexity(
         self, sentences: Iterable[str], translations: Iterable[str], images: Images = None
     ) -> list[float]:
         """Of each translation, for each of its tokens and its end. Nothing is carried over."""
-        scored = self._totals(sentences, translations, images, carry=False)
-        return [_perplexity(*total) for total in scored]
+        return list(map(_perplexity, self._scored(sentences, translations, images, False)[0]))
 
     def preference(
         self, sentences: Iterable[str], translations: Iterable[str], images: Images = None
@@ -211,92 +197,85 @@ class Translator:
         Where photos revise translations, this is what decides there. Otherwise it is minus the
         perplexity, which CoMMuTE compares.
         """
-        lines, given = _paired(sentences, translations)
-        job, photos = self._job(lines, images)
-        with computing_in(self.precision, self.device):
-            totals = self._writer.totals(job, given, carry=False)
-        if not photos:
-            return [-_perplexity(*total) for total in totals]
-        bonuses = self.looker().bonus(given, self.looker().see(photos))
-        return [total + bonus for (total, _), bonus in zip(totals, bonuses, strict=True)]
+        scored, texts, photos = self._scored(sentences, translations, images, False)
+        if not self._looks_at(photos):
+            return [-_perplexity(each) for each in scored]
+        fits = zip(scored, self._looking().fits(texts, photos), strict=True)
+        return [each.total + self.look.weight * fit for each, fit in fits]
 
-    @property
-    def sees_photos(self) -> bool:
-        return self.look["enabled"] or self.model.system.needs_image_at_test
+    def _way(self, requests: Sequence[Request], carry: bool) -> Way:
+        photos = [request.photo for request in requests]
+        self._pictures.read(filter(None, dict.fromkeys(photos)))
+        carry = carry and not self.engine.describes
+        advisers: list[Adviser] = [*self._judges]
+        if self.glossary.entries or any(request.terms for request in requests):
+            advisers.append(Terms(self.engine))
+        advisers += [Checks(self.engine)] * carry
+        advisers += [self._looking()] if self._looks_at(photos) else []
+        return Way(self.engine, advisers, self.glossary, carry)
 
-    def looker(self) -> "Looker":
+    def _scored(
+        self, sentences: Iterable[str], translations: Iterable[str], images: Images, carry: bool
+    ) -> tuple[list[Scored], list[str], list[Photo | None]]:
+        requests, texts = self.requests(sentences, images), _lines(translations, "the translations")
+        if len(requests) != len(texts):
+            raise InputError(f"there are {len(requests)} sentences, but {len(texts)} translations")
+        photos = [request.photo for request in requests]
+        self._pictures.read(filter(None, dict.fromkeys(photos)))
+        way = Way(self.engine, carry=carry and not self.engine.describes)
+        pairs = [way.paired(r.text, text, r.photo) for r, text in zip(requests, texts, strict=True)]
+        return self.engine.score([s for s, _ in pairs], [t for _, t in pairs]), texts, photos
+
+    def _looks_at(self, photos: Sequence[Photo | None]) -> bool:
+        return self.look.enabled and any(p and p.picture is not None for p in photos)
+
+    def _looking(self) -> Looker:
         """Loaded when the first photo comes."""
-        from .looking.looker import Looker
+        from .vision.eyes import Eyes
 
         with self._loading:
-            self._looker = self._looker or Looker(self.look, self.model.run.languages, self.device)
+            if not self._looker:
+                look, german = self.look, self.languages == ("en", "de")
+                if not german and look.dictionary not in ("auto", "none"):
+                    raise InputError(
+                        "look.dictionary serves English to German only; use look.glossary"
+                    )
+                path = ding.locate(look.dictionary) if german else None
+                if not path and look.dictionary != "none":
+                    _note(
+                        f"there is no dictionary from {' to '.join(self.languages)}, so the photo chooses "
+                        "only among the model's own alternatives and the glossary's senses"
+                    )
+                words = (
+                    read_ding(path) if path else {},
+                    grammar_of(self.languages[1], look.dictionary),
+                )
+                self._looker = Looker(self.engine, look, Eyes(look.encoder, self.device), *words)
         return self._looker
 
-    def _job(self, lines: list[str], images: Images, first: int = 1) -> tuple[Job, list[Any]]:
-        """Also the photos for the search, if it has any to look at."""
-        photos = []
-        if self.look["enabled"] and are_photos(images, self.model.features):
-            photos = each_photo(images, len(lines))
-            images = photos if self.model.system.needs_image_at_test else None
-        job = Job(lines, self._pictures(images, len(lines)), np.arange(len(lines)) + first)
-        return job, photos * any(photo is not None for photo in photos)
 
-    def _parse(self, line: str, carry: bool) -> Line:
-        if not carry:
-            return Line((Sentence(line),))
-        return Line.parse(line, self.model.run.source, quotes=not self._fluent)
+def require_judge(model: TrainedModel, languages: tuple[str, str], name: str) -> None:
+    run = model.run
+    if run.system in DESCRIBERS or model.system.needs_image_at_test:
+        raise InputError(f"{name} must read text alone, and {run.system} needs photos")
+    if set(run.languages) != set(languages):
+        raise InputError(
+            f"{name} knows {' and '.join(run.languages)}, not {' and '.join(languages)}"
+        )
 
-    def _search(self, beam: int, penalty: float = 1.0, seed: int | None = None) -> SentenceSearch:
-        return SentenceSearch(self.model.system, beam, penalty, seed, self._writer.stand_ins.digits)
 
-    def _revise(
-        self,
-        job: Job,
-        search: SentenceSearch,
-        drafts: list[list[str]],
-        photos: list[Any],
-        carry: bool,
-    ) -> dict[int, "Change"]:
-        def again(rows: list[int], sources: list[str]) -> list[str]:
-            found = self._writer.search(some := job.of(rows, sources), search, carry)
-            if carry:
-                self._writer.mend(some, search, found)
-            return [each[0].text for each in found]
-
-        def score(rows: list[int], texts: list[str]) -> list[float]:
-            return [total for total, _ in self._writer.totals(job.of(rows), texts, carry=False)]
-
-        if not photos:
-            return {}
-        looker = self.looker()
-        return looker.revise(job.sentences, drafts, looker.see(photos), again, score)
-
-    def _assemble(
-        self, line: Line, job: Job, found: list[list[Translation]], n: int
-    ) -> list[Translation]:
-        """The line's k-th translation is made of each sentence's k-th, or else its last."""
-
-        def dressed(row: int, text: str) -> str:
-            def scores(sources: list[str], words: list[str]) -> np.ndarray:
-                some = job.of([row] * len(sources), list(map(self._plain, sources)))
-                return self._writer.word_scores(some, words)
-
-            return wrapped(line.sentences[row], text, scores, line.escape)
-
-        translations = []
-        for k in range(min(n, max(map(len, found), default=1))):
-            chosen = [each[min(k, len(each) - 1)] for each in found]
-            text = line.joined([dressed(row, one.text) for row, one in enumerate(chosen)])
-            translations.append(Translation(text, fmean([one.score for one in chosen] or [0.0])))
-        return translations
-
-    def _totals(
-        self, sentences: Iterable[str], translations: Iterable[str], images: Images, carry: bool
-    ) -> list[tuple[float, int]]:
-        lines, given = _paired(sentences, translations)
-        job = Job(lines, self._pictures(images, len(lines)), np.arange(len(lines)))
-        with computing_in(self.precision, self.device):
-            return self._writer.totals(job, given, carry)
+def _judge(
+    model: TrainedModel, languages: tuple[str, str], device: torch.device, precision: str
+) -> Judge:
+    """A model that was trained both ways judges in both."""
+    require_judge(model, languages, "the model in judge/")
+    run = model.run
+    turned = run.model_copy(update={"source": run.target, "target": run.source})
+    runs = [run, turned] if run.data == "both_ways" else [run]
+    ways = {
+        each.languages: StoredEngine(replace(model, run=each), device, precision) for each in runs
+    }
+    return Judge(ways.get(languages), ways.get(languages[::-1]))
 
 
 def _load_any(path: Path, languages: tuple[str, str]) -> TrainedModel:
@@ -309,18 +288,25 @@ def _load_any(path: Path, languages: tuple[str, str]) -> TrainedModel:
     return untrained(str(path), languages)
 
 
-def _perplexity(total: float, length: int) -> float:
-    return math.exp(min(-total / length, 700))
+def _fault(photo: Photo | None) -> str:
+    try:
+        if photo and photo.picture is not None and not photo.readings:
+            open_photo(photo.picture, 1)
+    except InputError as error:
+        return str(error)
+    return ""
 
 
-def _paired(sentences: Iterable[str], translations: Iterable[str]) -> tuple[list[str], list[str]]:
-    lines, given = _lines(sentences, "the input"), _lines(translations, "the translations")
-    if len(lines) != len(given):
-        raise InputError(f"there are {len(lines)} sentences, but {len(given)} translations")
-    return lines, given
+def _note(text: str) -> None:
+    print(f"note: {text}", file=sys.stderr)
+
+
+def _perplexity(scored: Scored) -> float:
+    return math.exp(min(-scored.total / scored.length, 700))
 
 
 def _lines(sentences: Iterable[str], name: str) -> list[str]:
+    """A line break inside one is a space."""
     if isinstance(sentences, str):
         raise InputError("give a list of sentences, not one string")
     lines = list(sentences)
@@ -328,4 +314,4 @@ def _lines(sentences: Iterable[str], name: str) -> list[str]:
         if not isinstance(line, str):
             raise InputError(f"{name}, line {number}: is {type(line).__name__}, not text")
     require_short(lines, name)
-    return list(map(visible, lines))
+    return [" ".join(line.split()) for line in lines]

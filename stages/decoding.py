@@ -1,42 +1,50 @@
 """Translates the validation and test sets with one model, or with several together."""
 
-from importlib import import_module
 from pathlib import Path
 
+from pipeline.config.registry import DESCRIBERS
 from pipeline.config.types import NO_PATH
-from pipeline.corpora.split import part_of
-from pipeline.decoding.splits import SplitDecoder
+from pipeline.corpora.split import Split, part_of
+from pipeline.evaluation.contrastive import RUN, Contrasts
 from pipeline.models.ensemble import load_models
 from pipeline.models.stored import TrainedModel
 from pipeline.ops.precision import decoding_device
-from pipeline.support.files import staged
+from pipeline.splits import Given, SplitTranslator
+from pipeline.support.files import staged, write_json
+from pipeline.vision.inventory import Inventory
 from pipeline.vision.store import FeatureFile
 
 from . import paths
 from .mask import read_mask
 from .planned import planned_params
-from .tokens import read_tokens
 
 
 def translate_splits(models: list[Path], output: Path) -> None:
     params, model = planned_params(), load_models(models)
-    if params.decode.judge != NO_PATH:
+    run, decode, look, writer = model.run, params.decode, params.look, None
+    if describes := run.system in DESCRIBERS:
+        decode = decode.model_copy(update={"command": False, "beam": 1})
+        look = look.model_copy(update={"enabled": False, "glossary": NO_PATH})
+        if "_" in run.system:
+            writer = TrainedModel.load(paths.SOURCE_MODELS / str(run.seed) / "mlm")
+    elif params.decode.judge != NO_PATH:
         model.judge = TrainedModel.load(Path(params.decode.judge))
-    decoder = SplitDecoder(
-        model, params.decode, decoding_device(params.training.device), read_mask()
-    )
-    if decoder.describes and "_" in model.run.system:
-        decoder.writer = TrainedModel.load(paths.SOURCE_MODELS / str(model.run.seed) / "mlm")
-    splits = {
-        name: (
-            read_tokens(name, params.corpus.languages, model.tokenizer),
-            FeatureFile.load(paths.FEATURES / f"{part_of(name)}.h5")
-            if decoder.sees_images
-            else None,
+
+    def given(name: str) -> Given:
+        part = part_of(name)
+        text, photos = Split.read(paths.CORPUS / part, name, run.languages), {}
+        if look.enabled:
+            inventory = Inventory.load(paths.INVENTORY / f"{part}.json")
+            photos = {image: path for image in text.images if (path := inventory.photo(image))}
+        sees = describes or model.system.needs_image_at_test
+        return Given(
+            text, FeatureFile.load(paths.FEATURES / f"{part}.h5") if sees else None, photos
         )
-        for name in ("val", *params.corpus.tests)
-    }
+
+    device = decoding_device(params.training.device)
+    splits = SplitTranslator(model, device, decode, look, read_mask(), writer)
     with staged(output) as folder:
-        if params.uses_translator and not decoder.describes:
-            import_module("stages.looking").prepare(params, decoder, folder)  # see plans.py
-        decoder.write_all(splits, folder)
+        if params.evaluate.contrasts != NO_PATH and not describes:
+            beam = splits.options.get("beam", 5)
+            write_json(folder / RUN, Contrasts.of(params).run(splits.translator, beam))
+        splits.write_all({name: given(name) for name in ("val", *params.corpus.tests)}, folder)

@@ -88,14 +88,13 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
         if settings and name == "reverse":
             settings |= engine
         yield name, settings, code(run.system) if run else []
-    looking = [ROOT / "stages" / "looking.py"] * params.uses_translator  # only then does it count
     for system in params.systems:
-        yield f"translate/{system}", keys(DECODING), code(system) + looking
+        yield f"translate/{system}", keys(DECODING), code(system)
     for variant in params.describe.variants:
         greedy = keys(f"decode.batch_size decode.precision corpus.tests {LANGUAGES}")
         yield f"translate/{variant}", greedy, [system_file(variant)]
     together = keys(f"ensemble seeds {DECODING}") if params.ensemble else None
-    yield ENSEMBLE, together, code(*params.ensemble) + looking
+    yield ENSEMBLE, together, code(*params.ensemble)
     yield (
         "evaluate",
         keys(SCORING),

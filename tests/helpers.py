@@ -134,6 +134,7 @@ def stage_commands(folder):
         "corpus",
         "tokenize",
         "bpe",
+        "lessons",
         "mask",
         "features training",
         "features tests",

@@ -3,14 +3,11 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ..support.files import write_json
-
-if TYPE_CHECKING:
-    from ..translator import Translator
 
 Looks = Annotated[
     bool | None,
@@ -20,23 +17,21 @@ Looks = Annotated[
         show_default="for a model that does not itself take photos",
     ),
 ]
-Glossary = Annotated[Path | None, Option(help="A file of lines such as `crane: Kran; Kranich`.")]
+Glossary = Annotated[
+    Path | None,
+    Option(help="Terms to use: lines such as `crane: Kran; Kranich`, or a CSV or TSV table."),
+]
 Dictionary = Annotated[str | None, Option(help="Ding's German-English file, auto or none.")]
 Encoder = Annotated[
     str | None, Option(help="The SigLIP model that looks: a Hugging Face name, or a folder.")
 ]
 
 
-def set_looking(
-    translator: "Translator",
-    look: bool | None,
-    glossary: Path | None,
-    dictionary: str | None,
-    encoder: str | None,
-) -> None:
-    given = {"enabled": look, "glossary": glossary and str(glossary)}
-    given |= {"dictionary": dictionary, "encoder": encoder}
-    translator.look |= {key: value for key, value in given.items() if value is not None}
+def look_settings(
+    look: bool | None, glossary: Path | None, dictionary: str | None, encoder: str | None
+) -> dict[str, Any]:
+    given = {"enabled": look, "glossary": glossary, "dictionary": dictionary, "encoder": encoder}
+    return {key: value for key, value in given.items() if value is not None}
 
 
 def contrast(
@@ -63,11 +58,12 @@ def contrast(
     from ..evaluation.contrastive import Contrasts
     from ..translator import Translator
 
-    translator = Translator.load(model, device)
-    set_looking(translator, look, glossary, dictionary, encoder)
+    translator = Translator.load(
+        model, device, look=look_settings(look, glossary, dictionary, encoder)
+    )
     run = translator.model.run
     listed = any(folder.glob("img.order")) or any(folder.glob("*/img.order"))
-    looks = translator.model.system.needs_image_at_test or (translator.look["enabled"] and listed)
+    looks = translator.model.system.needs_image_at_test or (translator.look.enabled and listed)
     contrasts = Contrasts.read(folder, run.languages, (images or folder) if looks else None)
     if not looks:
         print(f"note: {run.system} does not look at images when it translates", file=sys.stderr)

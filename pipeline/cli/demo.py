@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ..support.errors import InputError
-from .contrast import Dictionary, Encoder, Glossary, Looks, set_looking
+from .contrast import Dictionary, Encoder, Glossary, Looks, look_settings
 
 if TYPE_CHECKING:
     from ..translator import Translator
@@ -33,8 +33,9 @@ def demo(
             raise InputError("vmmt demo needs Gradio: pip install 'vmmt[demo]'") from None
         from ..translator import Translator
 
-        translator = Translator.load(model, device)
-        set_looking(translator, look, glossary, dictionary, encoder)
+        translator = Translator.load(
+            model, device, look=look_settings(look, glossary, dictionary, encoder)
+        )
         _page(gradio, translator).launch(
             server_name="127.0.0.1",
             server_port=port,
@@ -47,19 +48,17 @@ def demo(
 
 
 def _page(gradio: Any, translator: "Translator") -> Any:
+    from ..translating.records import Request
+
     def translate(sentence: str, photo: Any) -> tuple[str, str, str]:
-        changes: list[object] = []
-        try:
-            (plain,) = translator.translate([sentence])
-            if photo is None:
-                return plain, "", ""
-            ((seen,),) = translator.nbest(
-                [sentence], photo, n=1, explain=lambda line, change: changes.append(change)
-            )
-        except InputError as error:
-            raise gradio.Error(str(error), print_exception=False) from None
-        new = [word for word in seen.text.split() if word not in plain.split()]
-        return plain, seen.text, "\n".join(map(str, changes)) or " ".join(new) or "none"
+        plain, seen = translator.answer([Request(sentence), Request(sentence, photo)])
+        if error := plain.error or seen.error:
+            raise gradio.Error(error, print_exception=False)
+        if photo is None:
+            return plain.translation, "", ""
+        new = [word for word in seen.translation.split() if word not in plain.translation.split()]
+        changes = "\n".join(map(str, seen.changes))
+        return plain.translation, seen.translation, changes or " ".join(new) or "none"
 
     source, target = translator.model.run.languages
     labels = "Without the photo", "With the photo", "Words that changed"

@@ -4,7 +4,7 @@ import gc
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
@@ -16,13 +16,10 @@ from ..support.errors import InputError
 from ..support.files import read_lines
 from ..support.progress import meter
 from ..text.characters import require_short
-from .contrast import Dictionary, Encoder, Glossary, Looks, set_looking
+from .contrast import Dictionary, Encoder, Glossary, Looks, look_settings
 
 if TYPE_CHECKING:
     from ..translator import Translator
-
-# Telling languages apart takes two seconds to start, so plain English is let through without it.
-ENGLISH = re.compile(r"\b(?:a|the|is|are|of|and|with|two|this|to)\b", re.IGNORECASE)
 
 
 class TableOptions(NamedTuple):
@@ -31,6 +28,7 @@ class TableOptions(NamedTuple):
     image_column: str | None
     images: Path | None
     output: Path | None
+    explain: bool
 
     def translate(
         self, load: Callable[[int], "Translator"], models: list[Path], options: Mapping[str, Any]
@@ -49,25 +47,15 @@ class TableOptions(NamedTuple):
             raise InputError("with a table, --images is the folder for --image-column's photos")
         sheet = open_sheet(table, self.column, self.image_column)
         folder, rows = self.images or table.parent, len(sheet.texts)
-        marked = translate_sheet(load(rows), sheet, folder, output, models, options)
+        marked = translate_sheet(load(rows), sheet, folder, output, models, options, self.explain)
         print(f"wrote {output}: {rows} rows, {marked} of them marked for review")
 
 
-def oddities(lines: Sequence[str], language: str) -> Iterator[str]:
+def looks_like_a_table(lines: Sequence[str]) -> bool:
     lines = list(filter(None, lines))[:50]
-    for delimiter in (r",(?! |\d{3}\b)", r";(?! |$)"):
-        if len(lines) > 1 and all(re.search(delimiter, line) for line in lines):
-            yield "the input looks like a table; translate one column with --column and --output"
-    text = " ".join(lines)
-    if not (language == "en" and len(ENGLISH.findall(text)) * 2 >= len(lines)):
-        from ..sheets.filling import other_language
+    delimiters = r",(?! |\d{3}\b)", r";(?! |$)"
+    return len(lines) > 1 and any(all(re.search(d, line) for line in lines) for d in delimiters)
 
-        if other := other_language(text, language):
-            yield f"the input seems to be in {other}, and this model reads {language}"
-
-
-if TYPE_CHECKING:
-    from ..translator import Translator
 
 WORTH_COMPILING = 200  # sentences
 CHUNK = 2**17  # bytes: about 2,000 captions, which sort into full batches
@@ -102,7 +90,8 @@ def translate(
         Option(help="Print the log-probability of each line of this file as a translation."),
     ] = None,
     carry: Annotated[
-        bool, Option(help="Keep numbers, addresses, names and emoji as they were typed.")
+        bool,
+        Option(help="Take text as people write it, with its markup and numbers, and check it."),
     ] = True,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     precision: Annotated[
@@ -113,8 +102,9 @@ def translate(
         ),
     ] = None,
     languages: Annotated[
-        tuple[str, str], Option(help="Source and target, for a base that is used untrained.")
-    ] = ("en", "de"),
+        tuple[str, str] | None,
+        Option(help="Source and target, for a base that is used untrained.", show_default="en de"),
+    ] = None,
     column: Annotated[
         str | None, Option(help="Read --input as a table, and translate this column.")
     ] = None,
@@ -136,16 +126,16 @@ def translate(
     from .inputs import Chunk, GivenImages, Partner, filled, opened, read_checked
 
     def load(sentences: int) -> "Translator":
-        translator = _load(model, device, precision, languages, sentences)
-        set_looking(translator, look, glossary, dictionary, encoder)
-        return translator
+        settings = look_settings(look, glossary, dictionary, encoder)
+        return _load(model, device, precision, languages, settings, sentences)
 
+    options: dict[str, Any] = {"beam": beam, "length_penalty": length_penalty, "carry": carry}
+    options["sample_seed"] = seed if sample else None
     if column or image_column or output:
         if score or nbest:
             raise InputError("a table cannot be combined with --score or --nbest")
-        options = {"beam": beam, "length_penalty": length_penalty, "carry": carry}
-        table = TableOptions(input, column, image_column, images, output)
-        return table.translate(load, model, options | {"sample_seed": seed if sample else None})
+        table = TableOptions(input, column, image_column, images, output, explain)
+        return table.translate(load, model, options)
     if score and (nbest or sample):
         raise InputError("--score cannot be combined with --nbest or --sample")
     pictures = GivenImages(images)
@@ -164,29 +154,23 @@ def translate(
         advance(len(chunk.lines))
 
     def write_translations(chunk: Chunk, advance: Callable[[int], None]) -> None:
-        found = translator.nbest(
-            chunk.lines,
-            pictures.take(chunk.start, len(chunk.lines), translator.model.features),
-            n=nbest or 1,
-            beam=beam,
-            length_penalty=length_penalty,
-            sample_seed=seed if sample else None,
-            carry=carry,
-            first_line=chunk.start + 1,
-            advance=advance,
-            explain=_explain if explain else None,
-        )
-        for number, translations in enumerate(found, chunk.start + 1):
-            for text, value in translations:
+        shown = pictures.take(chunk.start, len(chunk.lines), translator.model.features)
+        requests = translator.requests(chunk.lines, shown, chunk.start + 1)
+        results = translator.answer(requests, n=nbest or 1, advance=advance, **options)
+        for number, result in enumerate(results, chunk.start + 1):
+            for text, value in [(result.translation, result.score), *result.alternatives]:
                 print(f"{number}\t{value:.4f}\t{text}" if nbest else text)
+            for remark in [*result.changes * explain, *result.notes]:
+                print(f"line {number}: {remark}", file=sys.stderr)
 
     with opened(input) as file:
         size = CHUNK_WITH_IMAGES if images else CHUNK
         chunks, total = read_checked(file, input or "standard input", partners, size)
         first = next(chunks)  # a bad one is refused before torch loads
         translator = load(total or len(first.lines))
-        for note in oddities(first.lines, translator.model.run.source):
-            print(f"note: {note}", file=sys.stderr)
+        if looks_like_a_table(first.lines):
+            advice = "translate one column with --column and --output"
+            print(f"note: the input looks like a table; {advice}", file=sys.stderr)
         if images is None and translator.model.system.needs_image_at_test:
             print("note: this model looks at images, and --images is not given", file=sys.stderr)
         watched = sys.stdout.isatty() or file.isatty()  # a bar would get between the lines
@@ -196,15 +180,12 @@ def translate(
                 sys.stdout.flush()
 
 
-def _explain(line: int, change: object) -> None:
-    print(f"line {line}: {change}", file=sys.stderr)
-
-
 def _load(
     folders: list[Path],
     device: str,
     precision: str | None,
-    languages: tuple[str, str],
+    languages: tuple[str, str] | None,
+    look: Mapping[str, Any],
     sentences: int,
 ) -> "Translator":
     gc.disable()  # loading makes a million lasting objects, which no collection need visit
@@ -218,7 +199,7 @@ def _load(
     ):
         os.environ["VMMT_KERNELS"] = "0"
     try:
-        return Translator.load(folders, device, precision, languages)
+        return Translator.load(folders, device, precision, languages, look)
     finally:
         gc.freeze()
         gc.enable()

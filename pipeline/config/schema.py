@@ -261,6 +261,7 @@ class Decode(Section):
     batch_size: Size
     precision: Precision
     judge: str
+    command: bool
 
 
 class Describe(Section):
@@ -321,11 +322,6 @@ class Params(Section):
         return self.backtranslate.warm_start and not self.model.has_base
 
     @property
-    def uses_translator(self) -> bool:
-        """Whether decoding needs more than the search: `vmmt.Translator`."""
-        return self.look.enabled or self.evaluate.contrasts != NO_PATH
-
-    @property
     def distils(self) -> bool:
         return self.backtranslates and self.teacher.epochs > 0
 
@@ -352,6 +348,8 @@ class Params(Section):
             raise ValueError("look.enabled needs the source's words; set corpus.mask to none")
         if self.decode.judge != NO_PATH and self.corpus.mask != "none":
             raise ValueError("decode.judge would read the hidden words; set corpus.mask to none")
+        if self.decode.command and self.corpus.mask != "none":
+            raise ValueError("decode.command needs the source's words; set corpus.mask to none")
         if self.lessons.enabled and self.corpus.mask != "none":
             raise ValueError("lessons.enabled needs the source's words; set corpus.mask to none")
         if self.backtranslates and self.reverse.epochs == 0:

@@ -1,61 +1,24 @@
-"""Searches for the translations of sentences that have required words, or a z of their own."""
+"""What a search may be asked for besides the likeliest words: required ones, and a z of its own."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from ..data.batching import sorted_batches
-from ..data.pairs import Pairs
-from ..models.system import System
 from ..text.vocabulary import EOS, PAD
-from .next_word import NextWord
-from .search import Hypothesis, plain_search, ranked
-
-SENTENCES, HYPOTHESES = 200, 1000  # at most in a batch, and fewer of long sentences
+from .next_word import Hypothesis, NextWord
 
 
-@dataclass(frozen=True)
-class SentenceSearch:
-    system: System
-    beam: int
-    length_penalty: float
-    sample_seed: int | None
-    digits: Sequence[int]  # ids that a sentence with required words may not add
-
-    def __call__(
-        self, pairs: Pairs, lines: np.ndarray, required: Sequence[list[list[int]]]
-    ) -> Iterator[tuple[int, list[Hypothesis]]]:
-        """Each row of `pairs` with its hypotheses, best first, as batch after batch is done."""
-        counts = np.array([len(words) for words in required])
-        for count in np.unique(counts):
-            group = np.flatnonzero(counts == count)
-            size = np.clip(HYPOTHESES // (self._beam(count) * (count + 1)), 1, SENTENCES)
-            for rows in (group[i] for i in sorted_batches(pairs.source.lengths[group], size)):
-                found = self._batch(pairs, rows, lines[rows], [required[row] for row in rows])
-                for row, hypotheses in zip(rows.tolist(), found, strict=True):
-                    yield row, ranked(hypotheses, self.length_penalty)[: self.beam]
-
-    def _beam(self, required: int) -> int:
-        """With required words there are several beams, so each can be narrower."""
-        return (self.beam + 1) // 2 if required else self.beam
-
-    @torch.inference_mode()
-    def _batch(
-        self, pairs: Pairs, rows: np.ndarray, lines: np.ndarray, required: list[list[list[int]]]
-    ) -> list[list[Hypothesis]]:
-        batch, seed = pairs.batch(rows), self.sample_seed
-        with nullcontext() if seed is None else OwnNoise(seed, lines.tolist()):
-            next_word = NextWord(self.system, batch, sample=seed is not None)
-        arguments = next_word, self.system.length_limit(batch), self._beam(len(required[0]))
-        if not required[0]:
-            return plain_search(*arguments)
-        return required_search(*arguments, self.length_penalty, required, self.digits)
+class Demands(NamedTuple):
+    required: Sequence[
+        list[list[int]]
+    ] = ()  # for each sentence, words; for each word, its spellings
+    barred: Sequence[int] = ()  # ids that a sentence with required words may not add
+    seeds: Sequence[tuple[int, int]] | None = None  # with these, each sentence's z is drawn
+    unknown: bool = False  # the unknown token may be written
 
 
 def required_search(
@@ -127,12 +90,12 @@ def _by_beam(free: Tensor, due: Tensor, rows: Tensor) -> Tensor:
 class OwnNoise(TorchFunctionMode):
     """Within it, and in this thread only, `randn_like` gives each sentence noise of its own.
 
-    That depends on the seed and the sentence's line alone, and so not on how lines are batched.
+    That depends on the sentence's two seeds alone, and so not on how lines are batched.
     """
 
-    def __init__(self, seed: int, lines: Iterable[int]) -> None:
+    def __init__(self, seeds: Iterable[tuple[int, int]]) -> None:
         super().__init__()
-        self.generators = [np.random.default_rng([seed % 2**64, line]) for line in lines]
+        self.generators = [np.random.default_rng([seed % 2**64, line]) for seed, line in seeds]
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None

@@ -1,6 +1,7 @@
 """The distribution of the next word, under one system or an ensemble, without words that loop."""
 
 from functools import reduce
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,9 +10,14 @@ from ..data.pairs import Batch, Sentences
 from ..models.system import System
 from ..ops.linear import linear
 from ..ops.softmax import best_words
-from ..text.vocabulary import EOS, PAD
+from ..text.vocabulary import EOS, PAD, UNK
 
 COPIES = 2  # of the same words in a row: German has "die die", and "banana" may be b an an a
+
+
+class Hypothesis(NamedTuple):
+    ids: list[int]  # ending in EOS
+    score: float  # log-probability / length ** length_penalty
 
 
 class Repeats:
@@ -55,10 +61,13 @@ class NextWord:
     model's own probabilities, so a hypothesis has the score that rescoring gives it.
     """
 
-    def __init__(self, system: System, batch: Batch, sample: bool = False) -> None:
+    def __init__(
+        self, system: System, batch: Batch, sample: bool = False, unknown: bool = False
+    ) -> None:
         self.decodings = [m.start(batch, sample) for m in system.members]
         self.layers = [m.backbone.output_layer() for m in system.members]
-        self.choices = len(self.layers[0][0]) - EOS  # padding and the unknown word are no choice
+        self.first = UNK if unknown else EOS  # the lowest id that may be written
+        self.choices = len(self.layers[0][0]) - self.first
         self.copies = allowed_copies(batch.source)
         self.repeats = Repeats(len(self.copies), self.copies.device)
 
@@ -66,15 +75,15 @@ class NextWord:
         """Log-probabilities and ids [R, k] of the likeliest words after the latest `tokens` [R]."""
         hidden, barred = self._step(tokens)
         if len(hidden) == 1:
-            scores, words = best_words(hidden[0], *self.layers[0], EOS, k)
+            scores, words = best_words(hidden[0], *self.layers[0], self.first, k)
             again = must_end | (words[:, :, None] == barred[:, None]).flatten(1).any(1)
         else:
             scores, words = hidden[0].new_empty(len(tokens), k).float(), barred[:, :1].repeat(1, k)
             again = torch.ones_like(must_end)
         if again.any():
             allowed = self._allowed([h[again] for h in hidden], barred[again], must_end[again])
-            scores[again], best = allowed[:, EOS:].topk(k)
-            words[again] = best + EOS
+            scores[again], best = allowed[:, self.first :].topk(k)
+            words[again] = best + self.first
         return scores, words
 
     def all(self, tokens: Tensor, must_end: Tensor) -> Tensor:
@@ -99,8 +108,8 @@ class NextWord:
     def _allowed(self, hidden: list[Tensor], barred: Tensor, must_end: Tensor) -> Tensor:
         members = zip(hidden, self.layers, strict=True)
         scores = _log_mean([linear(h, *layer).float() for h, layer in members])
-        scores[:, :EOS] = -torch.inf
-        scores[must_end, EOS + 1 :] = -torch.inf
+        scores[:, : self.first] = -torch.inf
+        scores[must_end, UNK] = scores[must_end, EOS + 1 :] = -torch.inf
         return scores.scatter_(1, barred, -torch.inf)
 
 

@@ -1,8 +1,8 @@
 """Batched greedy and beam search."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -13,50 +13,73 @@ from ..data.pairs import Pairs
 from ..models.stored import TrainedModel
 from ..models.system import System
 from ..ops.precision import computing_in, decoding_device
-from ..support.progress import progress
 from ..support.resume import Resume
 from ..text.vocabulary import EOS
-from .next_word import NextWord
+from .constrained import Demands, OwnNoise, required_search
+from .next_word import Hypothesis, NextWord
+
+HYPOTHESES = 1000  # at most in a batch with required words
+LOGITS = 2**27  # at most in any batch: half a gigabyte
+PLAIN = Demands()
 
 
-class Hypothesis(NamedTuple):
-    ids: list[int]  # ending in EOS
-    score: float  # log-probability / length ** length_penalty
-
-
-class Translation(NamedTuple):
-    text: str
-    score: float  # as a hypothesis's
-
-
-@torch.inference_mode()
 def search(
-    system: System,
-    pairs: Pairs,
-    beam: int = 1,
-    length_penalty: float = 1.0,
-    batch_size: int = 200,
-    sample: bool = False,
-    description: str | None = None,
+    system: System, pairs: Pairs, beam: int = 1, length_penalty: float = 1.0, batch_size: int = 200
 ) -> list[list[Hypothesis]]:
     """For each source sentence, in order, up to `beam` translations, best first."""
-    results: list[list[Hypothesis]] = [[] for _ in range(len(pairs))]
-    batches = sorted_batches(pairs.source.lengths, batch_size)
-    for rows in progress(batches, description) if description else batches:
-        batch = pairs.batch(rows)
-        found = plain_search(NextWord(system, batch, sample), system.length_limit(batch), beam)
-        for row, hypotheses in zip(rows, found, strict=True):
-            results[row] = ranked(hypotheses, length_penalty)[:beam]
-    return results
+    found = dict(searching(system, pairs, beam, length_penalty, batch_size))
+    return [found[row] for row in range(len(pairs))]
 
 
 @torch.inference_mode()
-def rescore(system: System, pairs: Pairs, batch_size: int = 100) -> list[float]:
+def searching(
+    system: System,
+    pairs: Pairs,
+    beam: int,
+    length_penalty: float,
+    batch_size: int,
+    demands: Demands = PLAIN,
+) -> Iterator[tuple[int, list[Hypothesis]]]:
+    """Each row with its hypotheses, as batch after batch is done."""
+    counts = np.array([len(words) for words in demands.required] or [0] * len(pairs))
+    for count in np.unique(counts).tolist():
+        group = np.flatnonzero(counts == count)
+        width = (beam + 1) // 2 if count else beam  # of each of count + 1 beams
+        most = min(_most_rows(system), HYPOTHESES if count else batch_size * min(beam, 5))
+        size = max(min(most // (width * (count + 1)), batch_size), 1)
+        for rows in (group[i] for i in sorted_batches(pairs.source.lengths[group], size)):
+            batch, seeds = pairs.batch(rows), demands.seeds
+            with OwnNoise(seeds[row] for row in rows) if seeds else nullcontext():
+                next_word = NextWord(system, batch, bool(seeds), demands.unknown)
+            arguments = next_word, system.length_limit(batch), width
+            if count:
+                words = [demands.required[row] for row in rows]
+                found = required_search(*arguments, length_penalty, words, demands.barred)
+            else:
+                found = plain_search(*arguments)
+            for row, hypotheses in zip(rows.tolist(), found, strict=True):
+                yield row, ranked(hypotheses, length_penalty)[:beam]
+
+
+@torch.inference_mode()
+def token_scores(system: System, pairs: Pairs) -> list[np.ndarray]:
+    """For each pair, the log-probability of each target token."""
+    scores, lengths = dict[int, np.ndarray](), pairs.target.lengths
+    size = min(100, max(_most_rows(system) // 32, 1))
+    for rows in sorted_batches(np.maximum(lengths, pairs.source.lengths), size):
+        batch = pairs.batch(rows)
+        table = batch.target.layout.unpack(system.word_log_probabilities(batch)).cpu().numpy()
+        scores |= {row: own[: lengths[row]] for row, own in zip(rows.tolist(), table, strict=True)}
+    return [scores[row] for row in range(len(pairs))]
+
+
+def rescore(system: System, pairs: Pairs) -> list[float]:
     """log P(target | source) of each pair."""
-    scores = torch.zeros(len(pairs))
-    for rows in sorted_batches(pairs.target.lengths, batch_size):
-        scores[rows] = system.log_probability(pairs.batch(rows)).cpu()
-    return scores.tolist()
+    return [float(own.sum()) for own in token_scores(system, pairs)]
+
+
+def _most_rows(system: System) -> int:
+    return LOGITS // sum(len(member.backbone.output_layer()[0]) for member in system.members)
 
 
 def perplexity(system: System, pairs: Pairs) -> float:

@@ -29,7 +29,7 @@ class Curves:
         shown = "  ".join(
             f"{name} {value:.2f}"
             for name, value in figures.items()
-            if name == "train_translation" or not name.startswith(("train_", "epoch"))
+            if name == "train_translation" or not name.startswith(("train_", "epoch", "unsure"))
         )
         print(
             f"epoch {row['epoch']:g}  {shown}  [{time.monotonic() - self.start:.0f} s]", flush=True

@@ -67,7 +67,7 @@ def _together(folders: Sequence[Path], models: Sequence[TrainedModel]) -> Traine
     return replace(
         models[lead],
         system=ensemble,
-        summary={"selected": {}},
+        summary={"selected": {"unsure": min(model.unsure for model in models)}},
         judge=_together(list(judges), list(judges.values())) if judges else None,
         seen=reduce(or_, (model.seen for model in models)),
     )

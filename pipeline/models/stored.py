@@ -41,6 +41,11 @@ class TrainedModel:
         """Without the cached properties, which cannot be pickled."""
         return vars(replace(self))
 
+    @property
+    def unsure(self) -> float:
+        """The score under which a translation needs a look. Formats before 4 lack their own."""
+        return self.summary.get("selected", {}).get("unsure", -0.45)
+
     @cached_property
     def tokenizer(self) -> Tokenizer:
         return tokenizer_of(self.run)

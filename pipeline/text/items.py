@@ -60,13 +60,13 @@ def find_items(text: str, languages: tuple[str, str]) -> list[Item]:
         ):
             written = quantities.with_separators(written, languages)
         if kind:
-            items.append(Item(*found.span(), kind, written))
+            items.append(Item(found.start(), found.end(), kind, written))
     return items
 
 
 def hidden(text: str, items: Iterable[Item], taken: Iterable[str] = ()) -> tuple[str, list[str]]:
     """The text with a new mark for each item, and those marks. `taken` are in use already."""
-    used, counts, marks, parts, end = set(taken), Counter[Kind](), [], [], 0
+    used, counts, marks, parts, end = set(taken), Counter[Kind](), [], list[str](), 0
     for item in items:
         while (new := mark(item.kind, counts[item.kind])) in used:
             counts[item.kind] += 1

@@ -5,6 +5,7 @@ So no text can be taken for a mark.
 """
 
 import re
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 Kind = Literal["thing", "number", "measure", "clock", "sign", "open", "close", "term"]
@@ -35,6 +36,11 @@ def number_of(mark: str) -> int:
     return (ord(mark) - FIRST) % ROOM
 
 
+def partner_of(tag: str) -> str:
+    """The other end."""
+    return mark("close" if kind_of(tag) == "open" else "open", number_of(tag))
+
+
 def any_of(*kinds: Kind) -> str:
     """A character class for a regular expression."""
     return "[" + "".join(f"{mark(kind, 0)}-{mark(kind, ROOM - 1)}" for kind in kinds) + "]"
@@ -50,6 +56,28 @@ MARK, TAG = re.compile(any_of(*KINDS)), re.compile(any_of("open", "close"))
 TAUGHT = tuple(mark(kind, number) for kind, count in TOKENS.items() for number in range(count))
 TERM_START, TERM_END = mark("term", 0), mark("term", 1)
 OPENING = f"(?:{any_of('open')}|{TERM_START})+"
+
+
+def filled(text: str, written: Mapping[str, str]) -> str:
+    """With what is `written` in place of those marks."""
+    return MARK.sub(lambda found: written.get(found[0], found[0]), text)
+
+
+def placed(marks: Iterable[str], source: str, translation: str) -> str:
+    """The translation with each of these marks as far along as it is in the source."""
+    word = re.compile(r"\w\S*")
+    starts = [found.start() for found in re.finditer(r"\S+", translation)] + [len(translation)]
+    ends = [0] + [found.end() for found in re.finditer(r"\S*[^\s.,;:!?]", translation)]
+    total, edits = len(word.findall(source)) or 1, list[tuple[int, str]]()
+    for each in sorted(marks, key=source.index):
+        share = len(word.findall(source, 0, source.index(each))) / total
+        places = starts if kind_of(each) == "open" else ends
+        place = places[round(share * (len(places) - 1))]
+        shown = each if TAG.match(each) else f" {each}" if place else f"{each} "
+        edits.append((max(place, edits[-1][0] if edits else 0), shown))
+    for place, shown in reversed(edits):
+        translation = translation[:place] + shown + translation[place:]
+    return translation
 
 
 def before_spaces(line: str) -> str:

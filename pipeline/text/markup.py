@@ -1,38 +1,69 @@
-"""Takes a line apart into plain sentences and what stands around them, and puts it together again."""
+"""Takes a text apart into sentences and what stands between them.
+
+In a sentence, each item and each end of a tag is a mark. Markdown's emphasis and links, and square
+brackets, count as tags.
+"""
 
 import html
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from html.parser import HTMLParser
-from itertools import pairwise
 from typing import NamedTuple, Self
 
-import numpy as np
 import regex
 import sentencex
 
-LIST_MARK = re.compile(r"\s*(?:(?:\(?\d{1,3}[.)]|\(?[a-z]\)|[-–*•·]|#{1,6})\s+)?")
-ENTITY = re.compile(r"&#?\w+;")
-QUOTED = re.compile(r"""(?<!\w)(?:(["'])(?=\w).+?(?<=\S)(\1)|([“„«\u2018]).+?([”“»’]))(?!\w)""")
-BREAKS = re.compile(  # elements that no sentence runs through
-    r"[pb]r?(?<!b)|div|h[1-6r]|[ou]l|li|d[ltd]|t(?:able|head|body|[rdh])|img|figure|figcaption"
-    r"|blockquote|section|title|body|html|script|style"
+from .characters import visible
+from .items import find_items, hidden
+from .marks import MARK, TAG, Kind, any_of, filled, kind_of, mark, number_of, partner_of
+
+ATTRIBUTES = r"""(?:\s(?:[^<>"']|"[^"]*+"|'[^']*+')*+)?/?"""
+BLOCKS = (  # elements that no sentence runs through
+    r"p|br|div|h[1-6r]|[ou]l|li|d[ltd]|t(?:able|head|body|[rdh])|img|figure|figcaption"
+    r"|blockquote|section|title|body|html"
 )
+KEPT = r"""(?=[^<>]*(?:\btranslate=["']?no\b|\bnotranslate\b))"""
+TOKEN = regex.compile(
+    rf"""
+      (?P<gap> \r\n | [\r\n] | <!--.*?--> | <!\[CDATA\[.*?\]\]> | <[!?][a-z][^<>]*+>
+        | <(?P<name>script|style|pre){ATTRIBUTES}>.*?</(?P=name)\s*> | </?(?:{BLOCKS}){ATTRIBUTES}>
+        | &(?:\#0*1[0-3]|\#x0*[a-d]|NewLine|\#823[23]|\#x202[89]); )
+    | (?P<thing> <(?P<name>code|kbd|samp|var|tt|[a-z][\w:-]*+{KEPT}){ATTRIBUTES}>.*?</(?P=name)\s*>
+        | (?P<ticks>`++)[^`\r\n]++(?P=ticks) | {MARK.pattern} )
+    | (?P<element> <(?P<end>/)?(?P<name>[a-z][\w:-]*+){ATTRIBUTES}> )
+    | [a-z]++://[^\s<>*\[\]{MARK.pattern[1:-1]}]++ | (?-i:\[\p{{Lu}}[\p{{Lu}}\d_]++\])(?!\()  # items
+    | (?P<edge> !?\[ | \](?:\((?:[^()\r\n]|\([^()\r\n]*+\))*+\))? | \*{{1,3}} | _{{1,2}} | ~~ )
+    | (?P<quote> ["“”„«»'\u2018’] )
+    """,
+    regex.VERBOSE | regex.IGNORECASE | regex.DOTALL,
+)
+FAMILIES = {"!": "[", "]": "[", **dict.fromkeys("“”„«»", '"'), **dict.fromkeys("\u2018’", "'")}
+LIST_MARK = re.compile(r"\s*(?:(?:\(?\d{1,3}[.)]|\(?[a-z]\)|[-–•·]|#{1,6})\s+)?")
+ENTITY = re.compile(r"&#?\w{1,32};")
+ASIDE = re.compile(rf"\s|{any_of('open', 'close', 'sign')}")  # what no sentence starts or ends with
+GAP = "\n"  # in the marked text
+NAME = "Name"  # what the sentence splitter reads for an item
 
-
-class Wrap(NamedTuple):
-    """Tags or quotation marks, and the span of text that they hold."""
-
-    start: int
-    end: int
-    opening: str
-    closing: str
+LONGEST = 40  # words and marks that are translated in one piece
+CONJUNCTION = r"(?:and|but|or|while|wh(?:ich|o|ere|en)|because|although|so|as|und|aber|et|mais) "
+JOINTS = [  # where a long sentence is cut, the best first
+    re.compile(pattern)
+    for pattern in (r"[;:] | [–—-] ", f", (?={CONJUNCTION})", ", ", f" (?={CONJUNCTION})", " ")
+]
 
 
 class Sentence(NamedTuple):
     text: str
-    wraps: tuple[Wrap, ...] = ()  # the outer before the inner
+    written: dict[str, str]  # for each mark; nothing for a tag's end that lies in another sentence
+    continues: bool = False  # it is a later clause of a long one
+
+    @classmethod
+    def of(cls, text: str, languages: tuple[str, str]) -> Self:
+        """Any text as one sentence, with no tags."""
+        items = find_items(text := MARK.sub("", text), languages)
+        text, marks = hidden(text, items)
+        return cls(text, {each: item.written for each, item in zip(marks, items, strict=True)})
 
 
 @dataclass(frozen=True)
@@ -41,178 +72,172 @@ class Line:
     escaped: str = ""  # those of & < > that were typed as entities
 
     @classmethod
-    def parse(cls, line: str, language: str, quotes: bool) -> Self:
-        """With `quotes`, quotation marks are taken out as tags are."""
+    def parse(cls, typed: str, languages: tuple[str, str], quotes: bool = False) -> Self:
+        """With `quotes`, quotation marks count as tags too."""
+        entities = set(map(html.unescape, ENTITY.findall(typed)))
+        marked = _Marked(typed, languages, quotes, "".join(s for s in "&<>" if s in entities))
         parts: list[str | Sentence] = []
-        for block in _blocks(line):
-            parts += [block] if isinstance(block, str) else _sentences(block, language, quotes)
-        entities = set(map(html.unescape, ENTITY.findall(line)))
-        return cls(tuple(parts), "".join(sign for sign in "&<>" if sign in entities))
+        end = 0
+        for start, stop, continues in _spans(marked.text, languages[0]):
+            sentence = _sentence(marked.text[start:stop], marked.written)
+            parts += marked.restored(end, start), sentence._replace(continues=continues)
+            end = stop
+        return cls((*parts, marked.restored(end, len(marked.text))), marked.escaped)
 
     @property
     def sentences(self) -> list[Sentence]:
         return [part for part in self.parts if isinstance(part, Sentence)]
 
-    def escape(self, text: str) -> str:
-        return "".join(html.escape(sign) if sign in self.escaped else sign for sign in text)
-
     def joined(self, translations: Sequence[str]) -> str:
+        """The text with these, which have their sentences' marks, in its sentences' places."""
         each = iter(translations)
-        return "".join(part if isinstance(part, str) else next(each) for part in self.parts)
-
-
-class _Tags(HTMLParser):
-    """Where each tag, and each run of text, starts. An end tag's name begins with a slash."""
-
-    def __init__(self, line: str) -> None:
-        super().__init__()
-        self.starts = {0: ""}
-        if "<" in line:
-            self.feed(line)
-            self.close()
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.starts[self.getpos()[1]] = tag
-
-    handle_startendtag = handle_starttag
-
-    def handle_endtag(self, tag: str) -> None:
-        self.starts[self.getpos()[1]] = f"/{tag}"
-
-    def handle_data(self, data: str) -> None:
-        self.starts[self.getpos()[1]] = "script" if self.cdata_elem else ""
-
-    def handle_comment(self, data: str) -> None:
-        self.starts[self.getpos()[1]] = "br"
-
-
-def _blocks(line: str) -> Iterator[str | Sentence]:
-    """The text between breaks. Any other tag that has no partner stays in it, as a placeholder."""
-    starts = _Tags(line).starts
-    tokens = [(starts[a], line[a:b]) for a, b in pairwise([*starts, len(line)])]
-    block: list[tuple[str, str]] = []
-    for tag, typed in tokens:
-        if BREAKS.fullmatch(tag.removeprefix("/")):
-            yield from (_unwrapped(block), typed)
-            block = []
-        else:
-            block.append((tag, typed))
-    yield _unwrapped(block)
-
-
-def _unwrapped(tokens: list[tuple[str, str]]) -> Sentence:
-    partner, open_ = dict[int, int](), list[int]()
-    for i, (tag, _) in enumerate(tokens):
-        same = [depth for depth, j in enumerate(open_) if f"/{tokens[j][0]}" == tag]
-        if same:
-            partner[open_[same[-1]]], open_ = i, open_[: same[-1]]
-        elif tag and tag[0] != "/":
-            open_.append(i)
-    text, places, paired = "", [], {*partner, *partner.values()}
-    for i, (_, typed) in enumerate(tokens):
-        places.append(len(text))
-        text += "" if i in paired else ENTITY.sub(lambda found: html.unescape(found[0]), typed)
-    wraps = (
-        Wrap(places[i], places[j], tokens[i][1], tokens[j][1]) for i, j in sorted(partner.items())
-    )
-    return Sentence(text, tuple(wraps))
-
-
-def _sentences(block: Sentence, language: str, quotes: bool) -> Iterator[str | Sentence]:
-    """A wrap that runs over several sentences opens in the first and closes in the last."""
-    text, mark = block.text, LIST_MARK.match(block.text)
-    spans, end = [], mark.end() if mark else 0
-    for sentence in filter(None, map(str.strip, sentencex.segment(language, text[end:]))):
-        start = text.index(sentence, end)
-        spans.append((start, end := start + len(sentence)))
-    held = {w: [(a, b) for a, b in spans if max(a, w.start) < min(b, w.end)] for w in block.wraps}
-    end = 0
-    for start, stop in spans:
-        yield text[end:start]
-        end, span = stop, (start, stop)
-        wraps = (
-            Wrap(
-                max(wrap.start, start) - start,
-                min(wrap.end, stop) - start,
-                wrap.opening * (span == within[0]),
-                wrap.closing * (span == within[-1]),
-            )
-            for wrap, within in held.items()
-            if span in within
+        return "".join(
+            part
+            if isinstance(part, str)
+            else filled(_escape(next(each), self.escaped), part.written)
+            for part in self.parts
         )
-        whole = Sentence(text[start:stop], tuple(wraps))
-        yield _unquoted(whole) if quotes and not whole.wraps else whole
-    yield text[end:] + "".join(w.opening + w.closing for w in block.wraps if not held[w])
 
 
-def _unquoted(sentence: Sentence) -> Sentence:
-    text, wraps, end = "", [], 0
-    for found in QUOTED.finditer(sentence.text):
-        text += sentence.text[end : found.start()]
-        inside, end = found[0][1:-1], found.end()
-        wraps.append(Wrap(len(text), len(text) + len(inside), found[0][0], found[0][-1]))
-        text += inside
-    return Sentence(text + sentence.text[end:], tuple(wraps))
+def clauses(text: str, longest: int, anywhere: bool = True) -> list[tuple[int, int]]:
+    """Spans of at most `longest` words and marks, cut at the best joint near each middle.
+
+    A mere space is a joint only with `anywhere`.
+    """
+    if len(text.split()) + len(MARK.findall(text)) > longest:
+        for joint in JOINTS if anywhere else JOINTS[:-1]:
+            middle = [j for j in joint.finditer(text) if 0.2 < j.start() / len(text) < 0.8]
+            if middle:
+                cut = min(middle, key=lambda found: abs(found.start() - len(text) / 2))
+                rest = [
+                    (a + cut.end(), b + cut.end()) for a, b in clauses(text[cut.end() :], longest)
+                ]
+                return clauses(text[: cut.start()], longest) + rest
+    return [(0, len(text))]
 
 
-WORD = regex.compile(r"\S+")
-CORE = regex.compile(r"^\p{P}*(.*?)\p{P}*$")
-# A word joins a span if it loses more than a share of the largest loss: the first share while the
-# span has no more words than in the source, and the second after that.
-COST, COST_BEYOND = 0.25, 0.6
+class _Marked:
+    """A whole text with marks, and what each stands for."""
 
-# Sources, and the words of a translation -> [sources, words] log-probabilities
-Scores = Callable[[list[str], list[str]], np.ndarray]
-
-
-def wrapped(
-    sentence: Sentence, translation: str, scores: Scores, escape: Callable[[str], str]
-) -> str:
-    """Tags go around the words that become unlikely when those they held leave the source."""
-    source, wraps, words = sentence.text, sentence.wraps, list(WORD.finditer(translation))
-    if not (wraps and words):
-        return escape(translation) + "".join(wrap.opening + wrap.closing for wrap in wraps)
-    without = [source[: wrap.start] + source[wrap.end :] for wrap in wraps]
-    whole, *others = scores([source, *without], [word[0] for word in words])
-    owners = np.full(len(words), -1)  # the innermost wrap so far around each word
-    marks: list[tuple[int, int, int, str]] = []  # place, then the order of marks at one place
-    for i, (wrap, rest) in enumerate(zip(wraps, others, strict=True)):
-        around = [j for j in range(i) if wraps[j].start <= wrap.start and wrap.end <= wraps[j].end]
-        held, free = source[wrap.start : wrap.end].strip(), owners == max(around, default=-1)
-        if not free.any():
-            marks.append((len(translation), 2, i, wrap.opening + wrap.closing))
-            continue
-        surcharge = 0.0
-        if not any(map(str.isalnum, without[i])):
-            gains = np.ones(len(words))
-        elif held and translation.count(held) == 1:
-            at = translation.index(held)
-            gains = np.array(
-                [1 if w.end() > at and w.start() < at + len(held) else -9 for w in words]
+    def __init__(self, typed: str, languages: tuple[str, str], quotes: bool, escaped: str) -> None:
+        self.escaped, self.written, self.gaps = escaped, dict[str, str](), list[str]()
+        self.counts, self.text, end = Counter[Kind](), "", 0
+        tokens = [t for t in TOKEN.finditer(typed) if t.lastgroup and (quotes or not t["quote"])]
+        closers = _pairs(tokens)
+        marks: dict[int, str] = {}
+        for i, token in enumerate(tokens):
+            if i in closers:
+                marks[i] = self._new("open", token[0])
+                marks[closers[i]] = partner_of(marks[i])
+                self.written[marks[closers[i]]] = tokens[closers[i]][0]
+            elif token["gap"]:
+                marks[i] = GAP
+                self.gaps.append(token[0])
+            elif i not in marks and (token["thing"] or token["element"]):
+                marks[i] = self._new("thing", token[0])
+            if i in marks:
+                self.text += self._read(typed[end : token.start()]) + marks[i]
+                end = token.end()
+        text, self.text, end = self.text + self._read(typed[end:]), "", 0
+        for item in find_items(text, languages):
+            self.text += text[end : item.start] + self._new(
+                item.kind, _escape(item.written, escaped)
             )
+            end = item.end
+        self.text += text[end:]
+
+    def _new(self, kind: Kind, written: str) -> str:
+        self.written[new := mark(kind, self.counts[kind])] = written
+        self.counts[kind] += 1
+        return new
+
+    def _read(self, text: str) -> str:
+        """Entities as their characters, which may be white space or even marks."""
+        text = ENTITY.sub(lambda found: html.unescape(found[0]), text)
+        text = MARK.sub(lambda found: self._new("thing", f"&#{ord(found[0])};"), text)
+        return re.sub(r"\s+", " ", text)
+
+    def restored(self, start: int, end: int) -> str:
+        gaps = iter(self.gaps[self.text.count(GAP, 0, start) :])
+        first, *rest = _escape(self.text[start:end], self.escaped).split(GAP)
+        return filled(first, self.written) + "".join(
+            next(gaps) + filled(r, self.written) for r in rest
+        )
+
+
+def _pairs(tokens: Sequence[regex.Match]) -> dict[int, int]:
+    """For each token that opens something, the one that closes it. No two pairs cross."""
+    pairs, waiting = {}, list[tuple[str, int]]()
+    for i, token in enumerate(tokens):
+        text, before = token[0], token.string[max(token.start() - 1, 0) : token.start()] or " "
+        after = token.string[token.end() : token.end() + 1] or " "
+        if token["element"]:
+            name, closes = token["name"].lower(), bool(token["end"])
+            opens = not (closes or text.endswith("/>"))
+        elif token["edge"] or token["quote"]:
+            name, closes = FAMILIES.get(text[0], text), text[0] == "]"
+            opens = not closes
+            if name != "[":
+                opens = not (before.isalnum() or after.isspace())
+                closes = not (before.isspace() or after.isalnum())
         else:
-            largest = max((whole - rest)[free].max(), 0)
-            gains, surcharge = whole - rest - COST * largest, (COST_BEYOND - COST) * largest
-        first, last = _best_run(np.where(free, gains, -np.inf), len(held.split()), surcharge)
-        owners[first : last + 1] = i
-        start, end = words[first].start(), words[last].end()
-        if held[:1].isalnum():
-            start += CORE.match(words[first][0]).start(1)
-        if held[-1:].isalnum():
-            end = max(start, words[last].start() + CORE.match(words[last][0]).end(1))
-        marks += [(start, 1, i, wrap.opening), (end, 0 if end > start else 2, -i, wrap.closing)]
-    text, end = "", 0
-    for place, _, _, mark in sorted(marks):
-        text, end = text + escape(translation[end:place]) + mark, place
-    return text + escape(translation[end:])
+            continue
+        names = [own for own, _ in waiting] if closes else []
+        if name in names:
+            depth = len(names) - 1 - names[::-1].index(name)
+            pairs[waiting[depth][1]], waiting = i, waiting[:depth]
+        elif opens:
+            waiting.append((name, i))
+    return pairs
 
 
-def _best_run(gains: np.ndarray, length: int, surcharge: float) -> tuple[int, int]:
-    """The first and last index of the run with the largest sum, less `surcharge` beyond `length`."""
+def _spans(text: str, language: str) -> Iterator[tuple[int, int, bool]]:
+    """Of the sentences that have a word, without the signs and tags around them; and which continue."""
+    for block in re.finditer(f"[^{GAP}]+", text):
+        places = [i for i in range(*block.span()) if text[i] == " " or not ASIDE.match(text[i])]
+        plain = MARK.sub(NAME, "".join(text[i] for i in places))
+        places = [i for i in places for _ in MARK.sub(NAME, text[i])]
+        end = len(LIST_MARK.match(plain)[0])  # type: ignore[index]
+        for sentence in filter(None, map(str.strip, sentencex.segment(language, plain[end:]))):
+            start = plain.index(sentence, end)
+            end = start + len(sentence)
+            first, last = places[start], places[end - 1] + 1
+            for a, b in clauses(text[first:last], LONGEST):
+                if any(map(str.isalpha, text[first + a : first + b])):
+                    yield *_fitted(text, first + a, first + b), a > 0
 
-    def worth(run: tuple[int, int]) -> float:
-        inside = gains[run[0] : run[1] + 1]
-        return float(inside.sum()) - surcharge * max(len(inside) - length, 0)
 
-    runs = ((first, last) for first in range(len(gains)) for last in range(first, len(gains)))
-    return max(runs, key=worth)
+def _fitted(text: str, start: int, end: int) -> tuple[int, int]:
+    """The span takes in a tag at its edge only if the tag's other end lies among its words."""
+    while ASIDE.match(text[start]):
+        start += 1
+    while ASIDE.match(text[end - 1]):
+        end -= 1
+    inside = {partner_of(tag) for tag in TAG.findall(text, start, end)}
+    before, after = start, end
+    while before and ASIDE.match(text[before - 1]) and text[before - 1] != GAP:
+        before -= 1
+        start = before if text[before] in inside else start
+    while after < len(text) and ASIDE.match(text[after]) and text[after] != GAP:
+        after += 1
+        end = after if text[after - 1] in inside else end
+    return start, end
+
+
+def _sentence(text: str, written: dict[str, str]) -> Sentence:
+    """With its marks numbered from 0, so that it is read as it would be alone."""
+    lone = [partner_of(tag) for tag in TAG.findall(text)[::-1] if partner_of(tag) not in text]
+    opening, closing = ("".join(m for m in lone if kind_of(m) == k) for k in ("open", "close"))
+    text, counts, own = opening + text + closing, Counter[Kind](), dict[str, str]()
+    for each in MARK.findall(text):
+        if (kind := kind_of(each)) == "close":
+            own[each] = mark(kind, number_of(own[partner_of(each)]))
+        else:
+            own[each] = mark(kind, counts[kind])
+            counts[kind] += 1
+    meant = {new: "" if old in lone else written[old] for old, new in own.items()}
+    return Sentence(visible(filled(text, own)), meant)
+
+
+def _escape(text: str, signs: str) -> str:
+    return text.translate({ord(sign): html.escape(sign) for sign in signs})

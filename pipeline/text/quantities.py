@@ -28,11 +28,12 @@ MEASURE = rf"""
         (?:(?P<scale>k|m|bn)\b|\ (?P<scale>million|billion|trillion|bn)\b)?
       | (?P<amount>{AMOUNT})
         (?: \ ?(?P<currency>\p{{Sc}})(?!\d)
-          | (?P<unit> \ ?[%‰](?!\w) | \ ?[°º](?:\ ?[CF]\b)? | [\ -]?(?:{UNITS})\b(?!['’]\w) | {INCHES} | {PRIMES} )
+          | (?P<unit> \ ?[%‰](?!\w) | \ ?[°º](?:\ ?[CF]\b)? | [\ -]?(?:{UNITS})\b(?!['’]\w)
+              | {INCHES} | {PRIMES} )
             (?:(?<=in|ft|oz|lbs?)\.(?=\ [\p{{Ll}}(]|[,;)]))? ) )"""
 HOUR = r"(?:1[0-2]|0?[1-9])(?:[:.][0-5]\d)?"
 CLOCK = rf"""
-    (?:(?P<since>{HOUR})[-–])?(?P<hour>{HOUR})\ ?(?P<half>[AaPp])(?:[Mm]\b|\.[Mm]\b(?:\.(?!$))?)
+    (?:(?P<since>{HOUR})[-–])?(?P<hour>{HOUR})\ ?(?P<half>[AaPp])(?:[Mm]\b|\.[Mm]\b(?:\.(?!$|\ \p{{Lu}}))?)
   | (?:[01]?\d|2[0-3]):[0-5]\d(?![:\d])"""
 # A whole hour, one with minutes, and what follows the last of them.
 CLOCKS = {"de": ("{}", "{}:{:02}", " Uhr"), "fr": ("{} h", "{} h {:02}", "")}

@@ -2,6 +2,7 @@
 
 from statistics import median
 
+import numpy as np
 import torch
 from sacrebleu.metrics import CHRF
 
@@ -16,6 +17,7 @@ from ..text.tokenizers import TOKENIZERS
 from ..text.vocabulary import Vocabulary
 
 SHORTEST_FOR_BLEU = 5  # tokens in the median sentence: with fewer there are hardly any 4-grams
+UNSURE = 5  # percent of the validation set's translations that count as of low confidence
 
 
 class Validation:
@@ -41,7 +43,7 @@ class Validation:
 
     @torch.inference_mode()
     def __call__(self, system: System) -> dict[str, float]:
-        """BLEU and chrF3, perplexity per token, and the system's own figures."""
+        """BLEU and chrF3, perplexity per token, the score of low confidence, and the system's figures."""
         found = search(system, self.pairs, self.beam, batch_size=max(512 // self.beam, 1))
         outputs = [self._scored(self.vocabulary.decode(one[0].ids)) for one in found]
         batches = [
@@ -51,5 +53,6 @@ class Validation:
             "bleu": self.bleu.corpus_score(outputs, [self.references]).score,
             "chrf3": self.chrf.corpus_score(outputs, None).score,
             "perplexity": perplexity(system, self.pairs),
+            "unsure": float(np.percentile([one[0].score for one in found], UNSURE)),
             **{name: float(value) for name, value in system.diagnose(batches).items()},
         }

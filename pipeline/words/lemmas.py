@@ -3,7 +3,10 @@
 import re
 from functools import cache
 
+import regex
 import simplemma
+
+WORD = regex.compile(r"[\p{L}\p{M}]+")
 
 
 @cache
@@ -28,3 +31,42 @@ def is_inflected(word: str, language: str) -> bool:
     word = word.lower()
     regular = language == "en" and re.search("..[^isu]s$", word) and is_known(word[:-1], language)
     return bool(regular) or lemma(word, language).lower() != word
+
+
+def words_of(text: str) -> list[str]:
+    return WORD.findall(text)
+
+
+def is_word(word: str, language: str) -> bool:
+    """A known one, or a compound of known ones."""
+    if is_known(word, language):
+        return True
+    return any(
+        is_known(word[cut:], language)
+        and any(
+            is_word(start, language) for start in {word[:cut], word[: cut - 1]} if len(start) > 2
+        )
+        for cut in range(3, min(len(word), 40) - 2)
+    )
+
+
+def is_form(written: str, word: str, language: str) -> bool:
+    """Whether it is the word, perhaps inflected or as the head of a compound."""
+    forms = {written.lower(), lemma(written, language).lower()}
+    stems = {word.lower(), lemma(word, language).lower()}
+    if not is_known(written, language):  # then no lemma can be trusted, so any short ending counts
+        forms |= {written.lower()[:-cut] for cut in (1, 2)}
+    return any(f == s or (len(s) > 3 and f.endswith(s)) for f in forms for s in stems)
+
+
+def has_phrase(text: str, phrase: str, language: str) -> bool:
+    """Whether all its words occur in some form. A verb's prefix may stand apart: hebt auf."""
+    words = words_of(text)
+
+    def occurs(word: str) -> bool:
+        apart = (
+            word.removeprefix(w) for w in words if word.startswith(w) and len(word) > len(w) + 3
+        )
+        return any(is_form(each, form, language) for form in (word, *apart) for each in words)
+
+    return phrase.lower() in text.lower() or all(map(occurs, words_of(phrase) or [phrase]))

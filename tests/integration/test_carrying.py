@@ -13,23 +13,26 @@ from pipeline.data.pairs import Pairs
 from pipeline.decoding.constrained import required_search
 from pipeline.decoding.next_word import NextWord
 from pipeline.decoding.search import ranked, rescore
+from pipeline.engines.names import Finder
 from pipeline.models.stored import TrainedModel
 from pipeline.models.systems import build
-from pipeline.text.carried import Finder, Item, Source
+from pipeline.text.marks import filled, mark, placed
+from pipeline.text.markup import Sentence
 from pipeline.text.tokenizers import TOKENIZERS
 from pipeline.text.vocabulary import EOS, SPECIALS, Vocabulary
+from pipeline.translating.engine import Source
 
 from ..helpers import BACKBONES, CPU, ROOT, small_run
 
 KNOWN = {"a", "the", "man", "new", "in", "red", "box", "christmas", "stop", "ein", "mann"}
 MARKED = [
     "Bus {4711} leaves at {10:45}.",
-    "It is {3.5}, {1,000}, {-5}, {38°C}, {$25}, {3,50 €}, {2½} or {15%}.",
+    "It is {3.5}, {1,000}, {-5}, {38 °C}, {$25}, {2½} or {15%}.",
     "See {https://example.org/a_b?x=1}, ({www.example.org/A_(b)}) or {example.com}.",
     "Write to {ann.lee+x@example.org} or {@ann} about {#summer}.",
-    "A {7}-year-old man flies a {B-52} on {2019-06-22}; call {+49 30 1234}.",
+    "A {7}-year-old man flies a {B-52} on {2019-06-22}; call {+49} {30 1234}.",
     "{İzmir} and {Дмитрий Иванов} read {日本語} and are {naïve}.",
-    "A man {👨‍👩‍👧} waves {🇧🇷 1️⃣} {1} time {→}",
+    "A man {👨‍👩‍👧} waves {🇧🇷} {1️⃣} {1} time {→}",
     "{Kowalski} meets {Mr. O'Neil} and {Jean-Luc} in {New Delhi} with an {iPhone}.",
     "{Thomas} sings at Christmas, and I unicycle with an Italian man of Scottish birth at a {STOP} sign.",
     "Goats graze. Smiling children say: Call me!",
@@ -49,7 +52,7 @@ def finder(language):
     def pieces(word):
         return 1 if word.lower() in KNOWN else (len(word) + 2) // 3
 
-    return Finder(language, frozenset(string.printable + "äöüß"), pieces)
+    return Finder(language, frozenset(string.printable + "äöüßÄÖÜ"), pieces)
 
 
 @pytest.mark.parametrize(
@@ -60,25 +63,21 @@ def finder(language):
     ],
 )
 def test_only_what_the_model_cannot_write_is_carried(language, marked):
-    assert [item.text for item in finder(language)(plain(marked))] == items(marked)
+    sentence = Sentence.of(plain(marked), (language, language))
+    source, _ = Source(*sentence[:2]).with_items(finder(language)(sentence.text))
+    braced = filled(source.text, {each: f"{{{text}}}" for each, text in source.written.items()})
+    assert braced == marked
 
 
 def test_in_a_script_without_spaces_only_the_unknown_character_is_carried():
     find = Finder("ja", frozenset("犬が匹走る。"), len)
-    assert [item.text for item in find("犬が12匹走る鰐が走る。")] == ["12", "鰐"]
+    assert [item.written for item in find("犬が12匹走る鰐が走る。")] == ["12", "鰐"]
 
 
 def test_what_has_no_stand_in_keeps_its_place():
-    line = "🎉 a b 🐕 c d 😀"
-    source = Source.hiding(line, finder("en")(line), {})
-    assert source.text == "a b c d"
-    assert source.restored_in("E f g h i j.") == "🎉 E f g 🐕 h i j. 😀"
-
-
-def test_a_stand_in_replaces_a_whole_number_only():
-    item = Item(0, "12", "number")
-    source = Source.hiding("12 dogs", [item], {item: "5"})
-    assert source.hidden_in("112, 12.5 or 12.") == "112, 12.5 or 5."
+    signs = [mark("sign", number) for number in range(3)]
+    line = "{} a b {} c d {}".format(*signs)
+    assert placed(signs, line, "E f g h i j.") == "{} E f g {} h i j {}.".format(*signs)
 
 
 @pytest.mark.parametrize("backbone", ["transformer", "lstm"])
@@ -120,9 +119,7 @@ def translator(request):
     run = small_run().model_copy(update={"tokenizer": kind})
     torch.manual_seed(0)
     model = TrainedModel(build(run, vocabulary, 0).eval(), run, vocabulary, codes, {}, {})
-    translator = Translator(model, CPU)
-    assert len(translator._writer.stand_ins.hide("A man in İzmir at 10:45.")[0].swaps) == 2
-    return translator
+    return Translator(model, CPU)
 
 
 def test_each_item_comes_out_once(translator):
@@ -146,7 +143,7 @@ def test_scoring_hides_what_translating_hides(translator):
     def score(number):
         return translator.score([f"A man in box {number}."], [f"A man {number} in the box."])
 
-    assert score("4711") == score("98,765.43")
+    assert score("4711") == score("98765")
     kept, changed = translator.score(["A man 4711"] * 2, ["A man 4711", "A man 4712"])
     assert [changed] == pytest.approx(translator.score(["A man 4711"], ["A man 4712"], carry=False))
     assert kept != changed

@@ -9,10 +9,10 @@ import pytest
 
 from pipeline import InputError, Translator
 from pipeline.corpora.split import Split
-from pipeline.decoding import judge
 from pipeline.models.stored import TrainedModel
 from pipeline.notebook import train
 from pipeline.support.files import read_lines
+from pipeline.translating import judge
 
 from ..helpers import CPU, ROOT, SMALL, TINY, make_workspace, run_stages
 

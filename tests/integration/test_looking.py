@@ -3,6 +3,7 @@
 import hashlib
 import json
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,15 +12,25 @@ import transformers as hf
 from PIL import Image
 
 from pipeline import Translator
+from pipeline.config.params import defaults
+from pipeline.config.schema import Look
 from pipeline.evaluation.contrastive import Contrasts
-from pipeline.looking import looker as search
-from pipeline.looking import senses
-from pipeline.looking.looker import Change, Eyes
-from pipeline.looking.senses import Sense, doubts, find_ding, read_ding, read_glossary, swaps
-from pipeline.support.errors import InputError
+from pipeline.translating.engine import Photo, Search
+from pipeline.translating.photo import Looker
+from pipeline.translating.records import Request
+from pipeline.translating.terms import Terms
+from pipeline.translating.way import Way
+from pipeline.vision import eyes as siglip_eyes
+from pipeline.vision.eyes import Eyes
+from pipeline.words import ding as dictionary
+from pipeline.words.glossary import Glossary
+from pipeline.words.grammar import Grammar
+from pipeline.words.lemmas import words_of
+from pipeline.words.senses import Sense, read_ding
 
 from ..bases import make_base
 from ..helpers import CPU, ROOT, TINY, make_workspace, shell
+from ..scripted import Scripted
 
 DING = """# a comment
 Kran {m} | Kräne {pl} :: crane | cranes
@@ -47,12 +58,10 @@ class WordEyes:
         pass
 
     def photos(self, pictures):
-        return 5 * torch.stack(self.texts(pictures))
+        return 5 * torch.stack(self.texts([Path(picture).stem for picture in pictures]))
 
     def texts(self, lines):
-        return [
-            torch.tensor([w in senses.WORD.findall(x) for w in self.words]) * 1.0 for x in lines
-        ]
+        return [torch.tensor([w in words_of(x) for w in self.words]) * 1.0 for x in lines]
 
 
 @pytest.fixture
@@ -86,52 +95,23 @@ def test_the_dictionary_gives_usual_single_words_and_the_singular_of_a_family(di
     assert found["fork"] == [Sense(("Gabel", "Essgabel", "Forke"))]
 
 
-def test_a_synonym_is_no_rival_and_an_inflected_word_is_recognised(ding):
-    (doubt,) = doubts("The dog's ball", "Der Ball des Hundes", read_ding(ding))
-    assert (doubt.written, doubt.rivals) == ("Hundes", ["Pferd"])
-    assert doubt.put("The dog's ball", "Pferd") == "The Pferd's ball"
-
-
-def test_a_sense_that_lists_the_drafts_word_anywhere_is_a_synonym():
-    known = {"store": [Sense(("Laden", "Geschäft")), Sense(("Vorrat",))]}
-    (doubt,) = doubts("A sports store", "Ein Sportgeschäft", known)
-    assert doubt.rivals == ["Vorrat"]
-
-
-def test_a_noun_left_over_stands_for_a_missing_word_but_not_for_a_participle():
-    known = {"mole": [Sense(("Maulwurf",))], "walking": [Sense(("Gehen",))]}
-    (doubt,) = doubts("A mole walking", "Ein Maulkorb, der läuft", known)
-    assert (doubt.word, doubt.written) == ("mole", "Maulkorb")
-
-
-def test_a_change_is_made_if_its_word_is_inflected_by_losing_a_letter():
-    change = Change("officer", "Offizier", "Beamter", {})
-    assert change._replace(translation="Der Beamte steht.").is_made("Der Offizier steht.")
-    assert not change._replace(translation="Der Mann steht.").is_made("Der Offizier steht.")
-
-
-def test_the_models_own_alternatives_differ_in_one_long_word():
-    others = ["Ein Kran steht.", "Die Kräne steht.", "Das Pferd steht.", "Das Pferd liegt."]
-    assert swaps(DRAFT, others) == [("Kran", "Pferd", "Das Pferd steht.")]
-
-
-def test_a_glossary_names_its_bad_line(tmp_path):
-    (path := tmp_path / "glossary").write_text("Crane: Kran; Kranich, Reiher\r\n\n")
-    assert read_glossary(path) == {"crane": [Sense(("Kran",)), Sense(("Kranich", "Reiher"))]}
-    path.write_text("crane: Kran\nbat Fledermaus\n")
-    with pytest.raises(InputError, match="glossary, line 2"):
-        read_glossary(path)
-
-
 def test_a_cached_archive_is_unpacked(tmp_path, monkeypatch, ding):
-    (archive := tmp_path / "vmmt" / senses.ARCHIVE).parent.mkdir(parents=True)
+    (archive := tmp_path / "vmmt" / dictionary.ARCHIVE).parent.mkdir(parents=True)
     with tarfile.open(archive, "w:gz") as files:
         files.add(ding, "ding-1.9/de-en.txt")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(senses, "INSTALLED", tmp_path / "absent")
-    monkeypatch.setattr(senses, "SHA256", hashlib.sha256(archive.read_bytes()).hexdigest())
-    assert find_ding("auto", ("en", "de")).read_text("utf-8") == DING
-    assert find_ding("auto", ("en", "fr")) is None
+    monkeypatch.setattr(dictionary, "INSTALLED", tmp_path / "absent")
+    monkeypatch.setattr(dictionary, "SHA256", hashlib.sha256(archive.read_bytes()).hexdigest())
+    assert dictionary.locate("auto").read_text("utf-8") == DING
+    assert dictionary.locate("none") is None
+
+
+def looked(engine, line, photo, ding=None, terms=None, **settings):
+    words = (read_ding(ding), dictionary.grammar(ding)) if ding else ({}, Grammar())
+    looker = Looker(engine, Look(**defaults()["look"] | settings), WordEyes("", CPU), *words)
+    way = Way(engine, [Terms(engine), looker], Glossary(engine.languages, "none"))
+    requests = [Request(line, each, terms=terms or {}) for each in (None, Photo(photo))]
+    return way.answer(requests, Search(), lambda done: None)
 
 
 @pytest.mark.parametrize(
@@ -149,48 +129,63 @@ def test_a_cached_archive_is_unpacked(tmp_path, monkeypatch, ding):
     ],
 )
 def test_a_change_needs_a_clear_photo_and_the_translators_consent(
-    monkeypatch, ding, photo, again, cost, settings, expected
+    ding, photo, again, cost, settings, expected
 ):
-    monkeypatch.setattr(search, "Eyes", WordEyes)
-    looker = search.Looker({"dictionary": str(ding), **settings}, ("en", "de"), CPU)
-    changes = looker.revise(
-        [LINE, LINE],
-        [[DRAFT], [DRAFT]],
-        looker.see([None, photo]),
-        lambda rows, sources: [{"The Kranich stands.": again}[source] for source in sources],
-        lambda rows, texts: [0 if text == DRAFT else -cost for text in texts],
+    engine = Scripted({LINE: [DRAFT], "The [der Kranich] stands.": [again]}, {again: -cost})
+    without, seen = looked(engine, LINE, photo, ding, **settings)
+    assert (without.translation, seen.translation) == (DRAFT, expected or DRAFT)
+    explained = ["crane: Kran -> Kranich (Kranich +5.0, Kran +0.0)"] * bool(expected)
+    assert list(map(str, seen.changes)) == explained
+
+
+def test_a_synonym_is_no_rival_and_an_inflected_word_is_recognised(ding):
+    engine = Scripted({"The dog's ball": ["Der Ball des Hundes"]}, default=["Der Ball des Pferd"])
+    _, seen = looked(engine, "The dog's ball", "Pferd", ding)
+    assert [(change.old, list(change.fits)) for change in seen.changes] == [
+        ("Hundes", ["Hundes", "Pferd"])
+    ]
+
+
+def test_a_word_that_no_sense_names_is_found_by_alignment(ding):
+    line, draft = "Here the crane stands by a house.", "Bei einem Haus steht hier der Krabbe."
+    engine = Scripted(
+        {line: [draft]}, default=["Hier steht der Kranich."], links={"crane": "Krabbe."}
     )
-    assert {row: c.translation for row, c in changes.items()} == ({1: BIRD} if expected else {})
-    if expected:
-        assert str(changes[1]) == "crane: Kran -> Kranich (Kranich +5.0, Kran +0.0)"
+    assert looked(engine, line, "Kranich", ding)[1].changes[0][:3] == ("crane", "Krabbe", "Kranich")
+
+
+@pytest.mark.parametrize(
+    ("senses", "expected"), [("Kran", DRAFT), ("Kran; Pferd", DRAFT), ("Kran; Kranich", BIRD)]
+)
+def test_a_word_in_the_glossary_has_its_senses_and_no_others(ding, senses, expected):
+    script = {f"The [{w}] stands.": [f"Der {w} steht."] for w in ("Kran", "Kranich", "Pferd")}
+    engine = Scripted(script, {BIRD: -9, "Der Pferd steht.": -9})
+    without, seen = looked(engine, LINE, "Kranich", ding, {"crane": senses})
+    assert (without.translation, seen.translation) == (DRAFT, expected)
 
 
 @pytest.mark.parametrize(
     ("line", "floor", "changed"),
-    [(LINE, -3, True), ("The Kranich stands.", -3, False), (LINE, -1.5, False)],
+    [(LINE, -1.5, True), ("The Kranich stands.", -1.5, False), (LINE, 0.5, False)],
 )
-def test_an_alternative_must_reach_the_floor_and_be_no_copy(monkeypatch, line, floor, changed):
-    monkeypatch.setattr(search, "Eyes", WordEyes)
-    looker = search.Looker({"dictionary": "none", "margin": 1, "floor": floor}, ("en", "de"), CPU)
-    changes = looker.revise(
-        [line],
-        [[DRAFT, BIRD]],
-        [0.6 * looker.see(["Kranich"])[0]],  # the draft's logit is -5, and the other's -2
-        lambda rows, sources: [],
-        lambda rows, texts: [0] * len(texts),
-    )
-    assert bool(changes) == changed
+def test_an_alternative_must_reach_the_floor_and_be_no_copy(line, floor, changed):
+    _, seen = looked(Scripted({line: [DRAFT, BIRD]}), line, "Kranich", floor=floor)
+    assert seen.translation == (BIRD if changed else DRAFT)
 
 
-def test_a_stored_text_model_takes_photos_and_prefers_by_the_searchs_score(monkeypatch, ding):
-    monkeypatch.setattr(search, "Eyes", WordEyes)
-    translator = Translator.load(SMALL_MODEL, look={"dictionary": str(ding)})
+def test_a_photo_changes_what_a_stored_text_model_writes(monkeypatch, tmp_path):
+    monkeypatch.setattr(siglip_eyes, "Eyes", WordEyes)
+    monkeypatch.setattr(WordEyes, "words", ("Hund", "Pferd"))
+    (ding := tmp_path / "ding").write_text("Hund {m} :: dog\nPferd {n} :: dog\n")
+    for word in WordEyes.words:
+        Image.new("RGB", (8, 8)).save(tmp_path / f"{word}.png")
+    dog, horse = tmp_path / "Hund.png", tmp_path / "Pferd.png"
+    translator = Translator.load(SMALL_MODEL, look={"dictionary": ding})
     lines, texts = ["A dog runs."] * 2, ["Ein Hund rennt.", "Ein Pferd rennt."]
-    assert translator.translate(lines, ["Hund", None]) == translator.translate(lines)
+    assert translator.translate(lines, [dog, None]) == [texts[0]] * 2
+    assert translator.translate(lines, [dog, horse])[1].startswith("Ein Pferd ")
     plain = translator.score(lines, texts, carry=False)
-    assert translator.preference(lines, texts, "Pferd") == pytest.approx([plain[0], plain[1] + 100])
-    changes = translator.revise(lines, [texts] * 2, ["Hund", "Pferd"])
-    assert [(row, change.new) for row, change in changes.items()] == [(1, "Pferd")]
+    assert translator.preference(lines, texts, horse) == pytest.approx([plain[0], plain[1] + 100])
 
 
 def test_the_encoders_logits_are_transformers_own(siglip):
@@ -206,12 +201,12 @@ def test_the_encoders_logits_are_transformers_own(siglip):
 
 
 def test_the_encoder_remembers_no_more_than_its_limit_between_jobs(siglip, monkeypatch):
-    monkeypatch.setattr(search, "REMEMBERED", 2)
-    looker = search.Looker({"encoder": str(siglip), "dictionary": "none"}, ("en", "de"), CPU)
+    monkeypatch.setattr(siglip_eyes, "REMEMBERED", 2)
+    eyes = Eyes(str(siglip), CPU)
     for text, remembered in (("ein", 1), ("roter", 2), ("hund", 0)):
-        looker.eyes.texts([text])
-        looker.see([None])
-        assert len(looker.eyes.known) == remembered
+        eyes.texts([text])
+        eyes.forget()
+        assert len(eyes.known) == remembered
 
 
 def contrast_set(folder, photos):

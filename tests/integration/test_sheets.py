@@ -12,12 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from pipeline import Translator
-from pipeline.cli.translate import TableOptions, oddities
+from pipeline import Result, Translator
+from pipeline.cli.translate import TableOptions, looks_like_a_table
 from pipeline.sheets import filling
-from pipeline.sheets.filling import Fingerprint, concerns
+from pipeline.sheets.filling import Fingerprint
 from pipeline.sheets.formats import open_sheet
 from pipeline.support.errors import InputError
+from pipeline.translating.records import Change
 
 from ..helpers import ROOT
 
@@ -31,7 +32,9 @@ def run():
 
     def run(table, column="text", photos=None, using=translator):
         output = table.with_stem("out")
-        TableOptions(table, column, photos, None, output).translate(lambda _: using, [MODEL], {})
+        TableOptions(table, column, photos, None, output, False).translate(
+            lambda _: using, [MODEL], {}
+        )
         return output
 
     return run
@@ -76,12 +79,12 @@ def test_parquet_keeps_its_types(run, tmp_path):
 
 def test_a_bad_row_spoils_no_other_and_no_translation_is_a_formula(run, tmp_path, capsys):
     (tmp_path / "broken.jpg").write_text("no photo")
-    rows = ["text,photo", f"{'dog ' * 300},", f"{CAT},gone.jpg", f"{CAT},broken.jpg", "=1+1,"]
+    rows = ["text,photo", f"{'dog ' * 1001},", f"{CAT},gone.jpg", f"{CAT},broken.jpg", "=1+1,"]
     (table := tmp_path / "in.csv").write_text("\n".join(rows))
     with run(table, photos="photo").open(encoding="utf-8") as file:
         found = [(row["de"], row["review"]) for row in csv.DictReader(file)]
     assert found == [
-        ("", "not translated: over the limit of 250 words"),
+        ("", "not translated: over the limit of 1000 words or 8000 characters"),
         (KATZE, "translated without its photo, which is missing"),
         (KATZE, "translated without its photo, which cannot be read"),
         ("'=1+1", ""),
@@ -105,10 +108,10 @@ def interrupt(*arguments):
     raise KeyboardInterrupt
 
 
-def shout(lines, photos, first):
+def shout(requests):
     """Stands in for a translator: capitals, and then the colour of the photo."""
-    colours = [f" {Image.open(photo).getpixel((0, 0))}" if photo else "" for photo in photos]
-    return [(line.upper() + colour, []) for line, colour in zip(lines, colours, strict=True)]
+    colours = [f" {Image.open(r.photo).getpixel((0, 0))}" if r.photo else "" for r in requests]
+    return [Result(r.text.upper() + colour) for r, colour in zip(requests, colours, strict=True)]
 
 
 def fill(table, answer=shout, column="text", photos=None, files=()):
@@ -164,8 +167,8 @@ def header_of(rows):
     return [*(f"c{i}" for i in range(len(rows[0]) - 1)), "text"]
 
 
-def numbering(lines, photos, first):
-    return [(f'{i}, "{i}";' if line else "", ["a; b"]) for i, line in enumerate(lines)]
+def numbering(requests):
+    return [Result(f'{r.number},\n"{r.number}";', notes=("a", "b")) for r in requests]
 
 
 @settings(max_examples=300)
@@ -264,10 +267,10 @@ def test_an_interrupted_table_resumes_but_for_what_changed(
     monkeypatch.setattr(filling, "CHUNK", 1)
     files = {"in.csv": b"text,photo\na,a.png\nb,\nc,", "a.png": grey(1), "terms.txt": b"a"}
     with pytest.raises(KeyboardInterrupt):
-        attempt(files, lambda lines, *rest: interrupt() if "c" in lines else shout(lines, *rest))
+        attempt(files, lambda rows: interrupt() if rows[0].text == "c" else shout(rows))
     assert not (tmp_path / "out.csv").exists()
     asked = []
-    output = attempt(change, lambda lines, *rest: asked.extend(lines) or shout(lines, *rest))
+    output = attempt(change, lambda rows: asked.append(rows[0].text) or shout(rows))
     assert (
         ", ".join(row["de"] for row in csv.DictReader(output.read_text().split("\n"))) == expected
     )
@@ -327,20 +330,17 @@ def test_a_wrong_column_is_named(run, tmp_path):
         run(table, "captoin")
 
 
-@pytest.mark.parametrize(
-    ("sentence", "translation", "score", "expected"),
-    [
-        ("Twelve men don't sit.", "12 Männer sitzen nicht.", 0, []),
-        ("Twelve men sit.", "Zehn Männer sitzen.", 0, ["the number 12 is lost"]),
-        ("The men don't sit.", "Die Männer sitzen.", -2, ["a negation is lost", "low confidence"]),
-        ("Die Männer sitzen auf der Bank.", "", 0, ["the text seems to be in de, not en"]),
-    ],
-)
-def test_concerns(sentence, translation, score, expected):
-    assert concerns(sentence, translation, score, ("en", "de")) == expected
+def test_a_change_is_noted_and_explained(tmp_path, capsys):
+    (table := tmp_path / "in.csv").write_text("text\na\n")
+    result = Result("A", changes=(Change("crane", "Kran", "Kranich", {"Kran": 0, "Kranich": 4}),))
+    sheet, output = open_sheet(table, "text", None), tmp_path / "out.csv"
+    filling.fill(
+        sheet, tmp_path, output, "de", lambda _: [result], Fingerprint({}, []), explain=True
+    )
+    assert output.read_text().endswith("A,the photo changed Kran to Kranich\n")
+    assert "row 1: crane: Kran -> Kranich (Kranich +4.0, Kran +0.0)" in capsys.readouterr().err
 
 
-def test_german_or_a_table_given_as_lines_is_said():
-    assert not list(oddities([CAT, "2,500 men, a dog."], "en"))
-    assert "looks like a table" in next(oddities(["id,text", f"1,{CAT}"], "en"))
-    assert "seems to be in de" in next(oddities(["Ein Hund läuft über die Wiese."], "en"))
+def test_a_table_given_as_lines_is_said():
+    assert not looks_like_a_table([CAT, "2,500 men, a dog."])
+    assert looks_like_a_table(["id,text", f"1,{CAT}"])

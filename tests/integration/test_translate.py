@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from pipeline import InputError, Translator
-from pipeline.decoding import constrained
+from pipeline.decoding import search as searching
 from pipeline.vision.store import FeatureFile
 
 from ..helpers import ROOT, shell, vmmt
@@ -118,15 +118,15 @@ def test_invisible_characters_change_nothing(translator, invisible):
 
 
 def test_a_wide_beam_takes_fewer_sentences_at_a_time(translator, monkeypatch):
-    search, sizes = constrained.plain_search, []
+    search, sizes = searching.plain_search, []
 
     def counting(next_word, limits, beam):
         sizes.append(len(limits))
         return search(next_word, limits, 1)
 
-    monkeypatch.setattr(constrained, "plain_search", counting)
+    monkeypatch.setattr(searching, "plain_search", counting)
     translator.translate(
-        [SENTENCE] * 20 + [" ".join([SENTENCE.lower().rstrip(".")] * 15)] * 4, beam=100
+        [SENTENCE] * 20 + [" ".join([SENTENCE.lower().rstrip(".")] * 15)] * 4, beam=100, carry=False
     )
     assert (sizes[:2], max(sizes[2:])) == ([10, 10], 2)
 

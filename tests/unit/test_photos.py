@@ -11,8 +11,9 @@ from PIL import Image, ImageOps
 
 from pipeline.support.errors import InputError
 from pipeline.vision import finding
+from pipeline.vision.finding import find_photos
 from pipeline.vision.inventory import Inventory
-from pipeline.vision.photos import find_photos, load_crop, open_photo
+from pipeline.vision.photos import load_crop, open_photo
 
 from ..integration.test_vision import difference, picture, write_photos
 

@@ -2,7 +2,8 @@
 
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,6 +15,7 @@ from torch import Tensor
 from ..data.pairs import NO_IMAGE
 from ..models.stored import TrainedModel
 from ..support.errors import InputError
+from ..translating.engine import Photo
 
 if TYPE_CHECKING:
     from ..vision.extract import Extractor
@@ -25,31 +27,40 @@ Features: TypeAlias = tuple[np.ndarray, Any]
 Seen: TypeAlias = tuple[np.ndarray, np.ndarray, Any]
 
 
+FEATURES = "features"  # among a photo's readings: a matrix, its row of it, and the grid
+
+
 class Pictures:
     def __init__(self, model: TrainedModel, device: torch.device) -> None:
         self.model, self.device = model, device
         self._extractor: Extractor | None = None
         self._loading = threading.Lock()
 
-    def __call__(self, images: Images, count: int) -> Seen:
-        """The matrix, each sentence's row of it, and the grid, as `Pairs` takes them."""
+    def photos(self, images: Images, count: int) -> list[Any]:
+        """For each sentence a picture, a `Photo` that is nothing but features, or None."""
         origin = self.model.features
-        if images is not None and not self.model.system.needs_image_at_test:
-            raise InputError(
-                f"{self.model.run.system} takes no image features when it translates; leave them out"
-            )
         if _is_matrix(images):
             images = images, None
         if _is_features(images, origin):
+            if not self.model.system.needs_image_at_test:
+                raise InputError(
+                    f"{self.model.run.system} takes no image features when it translates; leave them out"
+                )
             _require_count(count, len(images[0]))
             matrix, grid = _checked(images[0], images[1], origin)
-            return matrix, np.arange(count), grid
-        given = each_photo(images, count)
-        keys = list(map(_key, given))
-        distinct = {key: image for key, image in zip(keys, given, strict=True) if key}
-        index = {key: row for row, key in enumerate(distinct)}
-        matrix, grid = self._extract(list(distinct.values())) if distinct else _nothing(origin)
-        return matrix, np.array([index.get(key, NO_IMAGE) for key in keys], np.int64), grid
+            return [Photo(None, {FEATURES: (matrix, row, grid)}) for row in range(count)]
+        one = isinstance(images, str | PathLike | Image.Image) or getattr(images, "ndim", 0) == 3
+        given = [images] * count if one or images is None else list(images)
+        _require_count(count, len(given))
+        return given
+
+    def read(self, photos: Iterable[Photo]) -> None:
+        """Gives each its features, if the model takes any."""
+        new = [photo for photo in photos if FEATURES not in photo.readings]
+        if new and self.model.system.needs_image_at_test:
+            matrix, grid = self._extract([photo.picture for photo in new])
+            for row, photo in enumerate(new):
+                photo.readings[FEATURES] = matrix, row, grid
 
     def _extract(self, pictures: list[Any]) -> Features:
         from ..vision.extract import Extractor  # torchvision takes a second to load
@@ -60,16 +71,26 @@ class Pictures:
         return self._extractor.features(pictures)
 
 
-def are_photos(images: Images, origin: Mapping[str, Any]) -> bool:
-    return not (images is None or _is_matrix(images) or _is_features(images, origin))
+def as_photos(pictures: Sequence[Any]) -> list[Photo | None]:
+    """One for a picture that is given several times."""
+    photos = {_key(p): p if isinstance(p, Photo) else Photo(p) for p in pictures if _key(p)}
+    return [photos.get(_key(picture)) for picture in pictures]
 
 
-def each_photo(images: Images, count: int) -> list[Any]:
-    """For each sentence a picture, or None."""
-    one = isinstance(images, str | PathLike | Image.Image) or getattr(images, "ndim", 0) == 3
-    given = [images] * count if one or images is None else list(images)
-    _require_count(count, len(given))
-    return [image if _key(image) else None for image in given]
+def features_of(photos: Sequence[Photo | None], origin: Mapping[str, Any]) -> Seen:
+    """The matrix, each sentence's row of it, and the grid, as `Pairs` takes them."""
+    seen = [photo.readings.get(FEATURES) if photo else None for photo in photos]
+    tables = {id(each[0]): (each[0], each[2]) for each in seen if each}
+    starts = dict(
+        zip(tables, accumulate((len(m) for m, _ in tables.values()), initial=0), strict=False)
+    )
+    rows = np.array(
+        [starts[id(each[0])] + each[1] if each else NO_IMAGE for each in seen], np.int64
+    )
+    matrices, grids = zip(*tables.values() or [_nothing(origin)], strict=True)
+    if len(matrices) == 1:  # a grid may lie on disk
+        return matrices[0], rows, grids[0]
+    return np.concatenate(matrices), rows, None if grids[0] is None else np.concatenate(grids)
 
 
 def _key(image: Any) -> object:

@@ -1,0 +1,65 @@
+"""Sees that a glossary's terms are used, and lets the sentence choose among a term's senses."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..text.items import Item
+from ..text.marks import Word, filled
+from ..words.glossary import Mention
+from ..words.lemmas import has_phrase
+from .choosing import Adviser, Candidate, Case, Fault, Opinion, Proposal
+from .engine import Engine, Search, Term
+
+UNUSED, UNINFLECTED = 1000, 100  # nats
+
+
+class Terms(Adviser):
+    """Every draft is asked for with each term's first sense."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.language = engine, engine.languages[1]
+
+    def propose(self, cases: Sequence[Case]) -> Iterator[Proposal]:
+        for case in cases:
+            for mention in case.mentions:
+                for sense in mention.senses[1:]:
+                    term = Term(mention.start, mention.end, sense[0])
+                    yield Proposal(case, [case.source.with_term(term)])
+            if unused := self._unused(case.best):
+                yield _as_items(case, unused)
+
+    def weigh(self, candidates: Sequence[Candidate], search: Search) -> Iterable[Opinion]:
+        """Candidates that were told different senses are compared as if none had been told."""
+        open_ = [c for c in candidates if any(len(m.senses) > 1 for m in c.case.mentions)]
+        untold = [replace(candidate.case.source, terms=()) for candidate in open_]
+        scored = self.engine.score(untold, [candidate.text for candidate in open_]) if open_ else []
+        scores = {c: c.per_unit(own.total, search) for c, own in zip(open_, scored, strict=True)}
+        for candidate in candidates:
+            faults = [
+                Fault("term", f"the term {mention.senses[0][0].text} is not used", UNUSED)
+                for mention in self._unused(candidate)
+            ]
+            if isinstance(candidate.proposal.finish, _Inserting):
+                words = ", ".join(candidate.proposal.finish.keywords["written"].values())
+                faults.append(Fault("term", f"check the grammar around {words}", UNINFLECTED))
+            yield Opinion(scores.get(candidate, candidate.score) - candidate.score, faults)
+
+    def _unused(self, candidate: Candidate) -> list[Mention]:
+        def used(word: Word) -> bool:
+            return has_phrase(candidate.case.source.plain(candidate.text), word.text, self.language)
+
+        mentions = candidate.case.mentions
+        return [m for m in mentions if not any(used(w) for sense in m.senses for w in sense)]
+
+
+class _Inserting(partial[str]):
+    """Puts terms in as they are listed."""
+
+
+def _as_items(case: Case, mentions: Sequence[Mention]) -> Proposal:
+    """The last resort: the terms travel as items do, and so cannot be lost, nor inflected."""
+    source = case.source
+    items = [Item(m.start, m.end, "thing", m.senses[0][0].text) for m in mentions]
+    part, written = source.with_items(items)
+    return Proposal(case, [part], _Inserting(filled, written=written))
