@@ -22,7 +22,9 @@ def require_own(root: Path) -> None:
     """A workspace's code runs with the user's rights, so nobody else may have put it there."""
     if os.path.realpath(root) in map(os.path.realpath, _trusted()):
         return
-    for path in (root, root / "pipeline", *(root / "pipeline").rglob("*")):
+    packages = root / "pipeline", root / "stages"
+    inside = (path for package in packages for path in package.rglob("*"))
+    for path in (root, *packages, root / "dvc.yaml", *root.glob("*.py"), *inside):
         if (owner := path.lstat().st_uid) != os.geteuid():
             raise InputError(
                 f"{path} belongs to another user (id {owner}), so this workspace's code is not "

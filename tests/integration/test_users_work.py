@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -89,3 +90,12 @@ def test_another_users_workspace_runs_only_when_trusted(tmp_path, monkeypatch, c
         launch.require_own(tmp_path)
     monkeypatch.setenv(launch.TRUSTED, str(tmp_path))
     launch.require_own(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["pipeline/launch.py", "stages/bpe.py", "dvc.yaml", "typer.py"])
+def test_one_file_of_code_that_is_another_users_is_enough(tmp_path, monkeypatch, name):
+    (theirs := make_workspace(tmp_path) / name).touch()
+    lstat, foreign = type(theirs).lstat, SimpleNamespace(st_uid=os.geteuid() + 1)
+    monkeypatch.setattr(type(theirs), "lstat", lambda p: foreign if p == theirs else lstat(p))
+    with pytest.raises(InputError, match=f"{name} belongs to another user"):
+        launch.require_own(tmp_path)
