@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from ..bases.base_tokenizer import tokenizer_of
-from ..config.schema import Run
+from ..config.schema import Run, SelectingPhase
 from ..corpora.seen import Seen
 from ..corpora.split import joined
 from ..evaluation.curves import Curves
@@ -104,11 +104,12 @@ def fit(
         merits,
     ).train()
     summary["notes"] = system.advise(summary["selected"], summary["history"])
-    if run.start == "stored" and summary["selected"]["update"] == 0:
-        summary["notes"] = [
-            *summary["notes"],
-            "no epoch beat finetune.start, so its weights are kept",
-        ]
+    if run.phase.epochs and summary["selected"]["update"] == 0:
+        start = "finetune.start" if run.start == "stored" else "the model that it started from"
+        summary["notes"] = [*summary["notes"], f"no epoch beat {start}, so its weights are kept"]
+    chose = isinstance(run.phase, SelectingPhase) and len(summary["history"]) > 1
+    if first and chose and merits[0] is high_bleu and summary["selected"]["bleu"] < 1:
+        print("note: BLEU stayed under 1, so chrF3 selected the checkpoint")
     for note in summary["notes"] if first else ():
         print(f"note: {note}")
     return summary

@@ -56,6 +56,11 @@ class State:
     best: Weights = field(default_factory=dict)
     latest: list[Weights] = field(default_factory=list)  # at the validations that are averaged
 
+    @property
+    def trained(self) -> list[Row]:
+        """The validations but the start's. Patience and the rate follow these alone."""
+        return [row for row in self.history if row["update"]]
+
 
 class Trainer:
     """`groups` are rows of `pairs` that share each batch equally.
@@ -86,7 +91,7 @@ class Trainer:
         """Leave the selected weights in the system, and return a summary of the run."""
         if self.checkpoint and (saved := read_sealed(self.checkpoint)):
             self._resume(saved)
-        elif self.run.start == "stored":  # training must beat the model that it continues
+        elif self._must_beat_its_start():
             self._validate(0)
         state, updates = self.state, math.ceil(self.run.phase.epochs * len(self._batches(1)))
         shown = meter(f"training {self.run.system}", updates - state.update)
@@ -104,6 +109,10 @@ class Trainer:
         self.system.eval()
         return {"selected": selected, "history": state.history}
 
+    def _must_beat_its_start(self) -> bool:
+        can_translate = self.run.start != "scratch" or self.run.model.has_base
+        return can_translate and isinstance(self.run.phase, SelectingPhase)
+
     def _epoch(self, updates: int, advance: Callable[[int], None]) -> None:
         state, phase = self.state, self.run.phase
         batches = self._batches(state.epoch)
@@ -113,7 +122,7 @@ class Trainer:
             self._save_if_due()
             state.update += 1
             state.position += 1
-            rate = learning_rate(phase, state.update, updates, state.epoch, state.history)
+            rate = learning_rate(phase, state.update, updates, state.epoch, state.trained)
             self.pending.append(self.step(rows, state.update, rate))
             advance(1)
             done = (state.epoch - 1) * len(batches) + state.position
@@ -139,7 +148,7 @@ class Trainer:
         )
 
     def _out_of_patience(self) -> bool:
-        history, phase = self.state.history, self.run.phase
+        history, phase = self.state.trained, self.run.phase
         if not history or not isinstance(phase, SelectingPhase):
             return False
         improved = max(history.index(max(history, key=merit)) for merit in self.merits)

@@ -1,6 +1,7 @@
 """Batches, schedules, selection and resuming."""
 
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from pipeline.planning.runs import pretrain_run, reads
 from pipeline.support.errors import InputError
 from pipeline.text.vocabulary import EOS
 from pipeline.training.dataset import Dataset
+from pipeline.training.job import fit
 from pipeline.training.optimizer import Optimizer, learning_rate
 from pipeline.training.step import Step
 from pipeline.training.trainer import Trainer, high_bleu, low_perplexity
@@ -40,6 +42,11 @@ def trainer(tmp_path, run, validate=lambda system: {"bleu": 0.0, "perplexity": 1
     return Trainer(
         small_system(run), run, pairs, [np.arange(len(pairs))], validate, tmp_path / "checkpoint.pt"
     )
+
+
+def fitted(system, run, validate):
+    dataset = SimpleNamespace(pairs=PAIRS, groups=[np.arange(len(PAIRS))], validation=validate)
+    return fit(system, run, dataset, None, lambda row: None, [high_bleu])
 
 
 class NoWaiting(TorchDispatchMode):
@@ -158,6 +165,19 @@ def test_the_best_validation_is_kept_and_patience_stops(tmp_path):
     assert training.train()["selected"]["epoch"] == 2
     assert len(seen) == 5
     assert torch.equal(weights(training.system), seen[1])
+
+
+@pytest.mark.parametrize("start", ["stored", "pretrained", "base"])
+def test_a_start_that_fine_tuning_only_worsens_is_kept_and_that_is_said(start, capsys):
+    """The scores rise throughout, so the better start must not use up the patience."""
+    run, scores = small_run("nmt", "finetune.epochs=3", "finetune.patience=1"), iter([9, 2, 3, 4])
+    system = small_system(run)
+    before, base = weights(system), run.model.model_copy(update={"backbone": "pretrained"})
+    run = run.model_copy(update={"model": base} if start == "base" else {"start": start})
+    summary = fitted(system, run, lambda _: {"bleu": next(scores)})
+    assert [row["epoch"] for row in summary["history"]] == [0, 1, 2, 3]
+    assert torch.equal(weights(system), before)
+    assert "so its weights are kept" in capsys.readouterr().out
 
 
 def test_patience_lasts_while_a_second_merit_improves(tmp_path):
@@ -329,10 +349,11 @@ def test_a_damaged_checkpoint_is_noticed_and_the_run_starts_clean(tmp_path, caps
     assert torch.equal(weights(first.system), weights(second.system))
 
 
-def test_while_bleu_is_near_zero_chrf_selects(tmp_path):
+def test_while_bleu_is_near_zero_chrf_selects_and_that_is_said(capsys):
     rows = iter([{"bleu": 0.4, "chrf3": 20}, {"bleu": 0, "chrf3": 90}, {"bleu": 0, "chrf3": 80}])
-    training = trainer(tmp_path, small_run("nmt", "finetune.epochs=3"), lambda _: next(rows))
-    assert training.train()["selected"]["epoch"] == 2
+    run = small_run("nmt", "finetune.epochs=3")
+    assert fitted(small_system(run), run, lambda _: next(rows))["selected"]["epoch"] == 2
+    assert "chrF3 selected" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("backbone", ["transformer", "lstm"])
