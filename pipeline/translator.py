@@ -23,6 +23,7 @@ from .models.ensemble import load_models
 from .models.stored import TrainedModel
 from .ops import native
 from .ops.precision import choose_device, has_int16
+from .shipped import located
 from .support.errors import InputError, suggestion
 from .support.progress import meter
 from .text.characters import require_short
@@ -280,6 +281,7 @@ def _judge(
 
 def _load_any(path: Path, languages: tuple[str, str]) -> TrainedModel:
     """A base is a folder that transformers wrote, or OWNER/NAME where there is no such owner."""
+    path = located(path)
     written = (path / "config.json").is_file() and not (path / "model.json").exists()
     if not (written or (len(path.parts) == 2 and not Path(path.parts[0]).exists())):
         return TrainedModel.load(path)
