@@ -9,7 +9,7 @@ import typer
 from ..launch import enclosing_workspace
 from ..support.errors import reporting_errors
 from ..support.files import read_json
-from . import contrast, demo, manage, score, translate
+from . import contrast, demo, manage, score, serve, translate
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -19,7 +19,8 @@ app = typer.Typer(
 )
 for command in (
     *(manage.init, manage.upgrade, manage.preset, manage.run),
-    *(translate.translate, contrast.contrast, demo.demo, score.score, score.compare),
+    *(translate.translate, contrast.contrast, demo.demo, serve.serve),
+    *(score.score, score.compare),
 ):
     app.command()(command)
 

@@ -1,0 +1,1 @@
+"""Translators behind HTTP: LibreTranslate's API, and the demo's page."""
