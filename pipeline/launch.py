@@ -40,6 +40,8 @@ def _trusted() -> list[str]:
 
 def main() -> None:
     with reporting_errors():
+        if sys.platform == "win32":
+            raise InputError("vmmt does not run on Windows itself; install it in WSL 2")
         package, root = __package__, enclosing_workspace(Path.cwd())
         if root and not any(word in INSTALLED_ONLY for word in sys.argv[1:2]):
             require_own(root)

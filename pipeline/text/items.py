@@ -14,13 +14,13 @@ from .marks import Kind, mark
 LETTER = rf"[[\w\u200c\u200d]--{UNSPACED}--[\p{{Variation_Selector}}\u20e3]]"
 IN_URL = rf"[\S--{UNSPACED}--[<>\"„“”«»\p{{So}}\p{{Co}}\u3000-\u303f\uff00-\uff65]]"
 URL_END = rf"(?:[{LETTER}/=#]|(?<=\({LETTER}+)\))"
-DOMAIN = r"(?:[a-z\d-]++\.)+(?:com|org|net|edu|gov|info|io|eu|uk|de|fr)\b"
-FILE = r"[\w-]++\.(?:jpe?g|png|gif|svg|pdf|txt|csv|json|html?|md|docx?|xlsx?|zip|mp[34]|py)\b"
+DOMAIN = r"(?:[a-z\d-]{1,63}+\.){1,8}(?:com|org|net|edu|gov|info|io|eu|uk|de|fr)\b"
+FILE = r"[\w-]{1,99}+\.(?:jpe?g|png|gif|svg|pdf|txt|csv|json|html?|md|docx?|xlsx?|zip|mp[34]|py)\b"
 ITEM = regex.compile(
     rf"""
       (?P<thing>
           (?i:[a-z]++://|www\.){IN_URL}*{URL_END}
-        | [{LETTER}.+%-]++@{LETTER}[{LETTER}-]*+(?:\.[{LETTER}-]++)+
+        | [{LETTER}.+%-]{{1,64}}+@{LETTER}[{LETTER}-]*+(?:\.[{LETTER}-]++)+
         | {DOMAIN}(?:/{IN_URL}*{URL_END})?
         | (?:[A-Za-z]:\\|\\\\|(?<!\S)(?:~|\.\.?)?/(?=[\w.]++/)){IN_URL}*{URL_END} | {FILE}  # paths
         | [@\#](?!\d){LETTER}++\#?

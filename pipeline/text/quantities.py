@@ -14,8 +14,8 @@ UNITS = (
     r"|[kMG]?Wh?|mAh|Ah|mA|k?V|[kMG]?Hz|[KkMGT]B|[MG]bps|dpi|ppi|px|fps|rpm|psi|[hk]Pa|dB|lm|hp|Nm|k?cal|kJ|ms"
 )
 CURRENCY = r"(?:\b(?:US|AU?|CA?|NZ|HK|R)(?=\$))?\p{Sc}"
-NUMERAL = r"(?:\d+(?:[.,]\d+)*(?:\ ?\p{No}|(?:\ \d)?/\d\d?\b)?|[¼-¾⅐-⅞])"
-AMOUNT = rf"{NUMERAL}(?:(?:[-–]|\ ?[x×]\ ?){NUMERAL})*"
+NUMERAL = r"(?:\d{1,20}(?:[.,]\d{1,20}){0,6}(?:\ ?\p{No}|(?:\ \d)?/\d\d?\b)?|[¼-¾⅐-⅞])"
+AMOUNT = rf"{NUMERAL}(?:(?:[-–]|\ ?[x×]\ ?){NUMERAL}){{0,3}}"
 SCALES = {"k": 3, "m": 6, "million": 6, "bn": 9, "billion": 9, "trillion": 12}
 # "in" is a unit only where it cannot be the preposition.
 INCHES = r"""(?:

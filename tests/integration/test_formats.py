@@ -1,4 +1,4 @@
-"""Model folders of formats 2 and 3, as they were first written, open whole."""
+"""Model folders of formats 2 to 4, as they were first written, open whole."""
 
 import numpy as np
 import pytest
@@ -38,3 +38,13 @@ def test_model_format_3_opens_whole(monkeypatch):
     )
     scores = translator.score(ENGLISH, GERMAN, carry=False)
     assert scores == pytest.approx([-62.8237, -100.5489, -79.0071], abs=1e-3)
+
+
+def test_model_format_4_opens_whole(monkeypatch):
+    monkeypatch.chdir(ROOT / "tests/fixtures/format_3")  # it has that format's base
+    translator = Translator.load("../format_4/nmt-1", "cpu", "fp32")
+    model = translator.model
+    assert translator.engine.knows_terms and "Ö" in model.vocabulary.ids
+    assert (model.unsure, len(model.seen.data)) == (pytest.approx(-4.0766, abs=1e-3), 32)
+    scores = translator.score([ENGLISH[0], "Oil for {name}."], [GERMAN[0], "Öl für {name}."])
+    assert scores == pytest.approx([-66.8972, -48.4916], abs=1e-3)

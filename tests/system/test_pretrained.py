@@ -1,29 +1,86 @@
-"""The models that ship in pretrained/."""
+"""The models that ship in pretrained/. Those with a base download it, and the photo its encoder."""
 
+import os
 import re
 
 import pytest
 
-from pipeline import Translator
+from pipeline import Request, Translator
 from pipeline.support.files import read_lines
 from pipeline.text.tokenizers import MOSES
 
-from ..helpers import ROOT, SHARED, needs_shared, vmmt
+from ..helpers import ROOT, SHARED, needs_shared, shell
 
 MODEL = ROOT / "pretrained/multi30k-en-de"
+EXAMPLE = re.compile(
+    r"^    (echo .*\| vmmt translate pretrained/.*)\n((?:    # .*\n)+)", re.MULTILINE
+)
+EXAMPLES = EXAMPLE.findall((ROOT / "README.md").read_text("utf-8"))
+downloads = pytest.mark.skipif(
+    not (os.environ.get("CI") or os.environ.get("VMMT_TEST_DOWNLOADS")),
+    reason="downloads 2.4 GB; set VMMT_TEST_DOWNLOADS=1",
+)
 
 
-@pytest.mark.parametrize("name", ["multi30k-en-de", "t5-en-de"])
+@pytest.mark.parametrize("name", ["multi30k-en-de", "t5-en-de", "t5-en-fr"])
 def test_each_has_a_card_and_at_most_20_mb(name):
     folder = MODEL.with_name(name)
     assert (folder / "README.md").is_file()
     assert sum(file.stat().st_size for file in folder.rglob("*")) <= 20_000_000
 
 
-def test_the_readme_shows_its_real_output():
-    example = r'echo "(.*)" \| vmmt translate pretrained/multi30k-en-de\n +# (.*)\n'
-    sentence, translation = re.search(example, (ROOT / "README.md").read_text()).groups()
-    assert vmmt("translate", MODEL, stdin=sentence.encode()).stdout == f"{translation}\n"
+def test_every_example_of_a_shipped_model_in_the_readme_shows_its_output():
+    assert (
+        len(EXAMPLES)
+        == (ROOT / "README.md").read_text("utf-8").count("vmmt translate pretrained/")
+        > 3
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [pytest.param(*each, marks=[downloads] * ("/t5-" in each[0]), id=each[0]) for each in EXAMPLES],
+)
+def test_the_readme_shows_real_output(command, shown):
+    assert shell(ROOT, "bash", "-c", command).stdout == re.sub("(?m)^    # ", "", shown)
+
+
+@downloads
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        (
+            "pretrained/t5-en-de",
+            {
+                "Two doctors travel to Austria.": "Zwei Ärzte .* Österreich",
+                "A 10 ft ladder": r"^Eine .*10 ft(?!.*\.)",
+                "Free delivery on orders over £50.": r"50 £\.$",
+                "A market opens at 6 pm.": "um 18 Uhr",
+                "Do not iron.": "(?i)nicht bügeln|bügeln Sie nicht",
+                "Photograph: Andy Hall/The Observer": "Andy Hall/The Observer",
+                "A <b>black</b> dog greets {name}.": "Ein <b>schwarzer</b> Hund .*{name}",
+                "A poster asks pupils to translate English to French.": "Schüler.*Französisch",
+                "A grey sofa": "^Eine graue Couch$",
+            },
+        ),
+        (
+            "pretrained/t5-en-fr",
+            {
+                "At the beach, a man eats an egg.": "À la plage.* œuf",
+                "A market opens at 6 pm.": "à 18 h",
+                "2,500 people wait.": "2 500 personnes",
+                "A grey sofa": "^Une banquette grise$",
+            },
+        ),
+        ("google-t5/t5-base", {"Two doctors travel to Austria.": "Zwei Ärzte .* Österreich"}),
+    ],
+)
+def test_real_captions_keep_their_meaning(model, expected):
+    translator = Translator.load(ROOT / model if model.startswith("pretrained") else model)
+    terms = {"sofa": "die Couch" if translator.languages[1] == "de" else "la banquette"}
+    results = translator.answer(Request(line, terms=terms) for line in expected)
+    for result, pattern in zip(results, expected.values(), strict=True):
+        assert re.search(pattern, result.translation), result.translation
 
 
 @needs_shared
