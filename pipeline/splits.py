@@ -23,7 +23,7 @@ from .support.errors import InputError
 from .support.files import write_json, write_lines
 from .support.progress import meter
 from .text.masks import Mask
-from .translating.engine import Photo, Search, Source, Translation
+from .translating.engine import Draft, Photo, Search, Source
 from .translating.records import Request
 from .translator import Translator
 from .vision.store import FeatureFile
@@ -38,7 +38,7 @@ class SplitEngine(StoredEngine):
         super().__init__(*arguments, **options)
         self.mask = replace(mask, key=self.model.tokenizer.for_scoring(self.languages[0]))
         self.normalised: dict[str, str] = {}
-        self.known: dict[str, list[Translation]] = {}
+        self.known: dict[str, list[Draft]] = {}
 
     def encode(self, text: str) -> list[int]:
         pieces = self.mask.pieces(self.normalisers[0](text), self.model.segmenters[0])
@@ -53,7 +53,7 @@ class SplitEngine(StoredEngine):
         sources: Sequence[Source],
         search: Search,
         advance: Callable[[int], None] = lambda done: None,
-    ) -> list[list[Translation]]:
+    ) -> list[list[Draft]]:
         """A model that takes no photo drafts once, for the right photos and the wrong ones."""
         if self.model.system.needs_image_at_test:
             return super().translate(sources, search, advance)

@@ -29,10 +29,10 @@ from .support.progress import meter
 from .text.characters import require_short
 from .translating.checks import Checks
 from .translating.choosing import Adviser
-from .translating.engine import Photo, Scored, Search, Translation
+from .translating.engine import Photo, Scored, Search
 from .translating.judge import Judge
 from .translating.photo import Looker
-from .translating.records import Request, Result
+from .translating.records import Request, Result, Translation
 from .translating.terms import Terms
 from .translating.way import Way
 from .vision.photos import BadPhotos, open_photo

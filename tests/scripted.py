@@ -1,7 +1,7 @@
 """An engine that answers from a script, and so knows nothing of tokens or weights."""
 
 from pipeline.text.marks import MARK, TERM_END, TERM_START, kind_of, number_of
-from pipeline.translating.engine import Scored, Translation
+from pipeline.translating.engine import Draft, Scored
 
 
 def spelt(text):
@@ -22,7 +22,7 @@ class Scripted:
     says which target word becomes unlikely without which source word.
     """
 
-    fluent, knows_terms, unsure = True, True, -0.45
+    fluent, knows_terms, unsure = True, True, -1
 
     def __init__(self, script=(), totals=(), default=None, links=(), languages=("en", "de")):
         self.script, self.totals, self.links = dict(script), dict(totals), dict(links)
@@ -44,7 +44,7 @@ class Scripted:
             total = self.totals.get(answer, -rank / 2)
             for each in source.written:
                 answer = answer.replace(spelt(each), each)
-            found.append(Translation(answer, total / (len(source.text) / 4 + 1)))
+            found.append(Draft(answer, total / (len(source.text) / 4 + 1), total))
         return found
 
     def score(self, sources, translations):

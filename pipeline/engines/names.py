@@ -8,6 +8,7 @@ import regex
 from ..text.characters import UNSPACED
 from ..text.items import LETTER, Item
 from ..text.marks import MARK, Kind
+from ..words.lemmas import is_known
 from ..words.meaning import NEGATIONS
 
 LETTERS = rf"(?:[OD]['’](?=\p{{Lu}}))?[{LETTER}--\d]++"
@@ -40,6 +41,9 @@ class Finder:
     pieces: Callable[[str], int]  # the number that the model reads a word in
     names: bool = True  # false for a model that copies them by itself
     numbers: bool = True  # the same
+    shaky: frozenset[str] = (
+        frozenset()
+    )  # letters that it has learnt for words, and may swap in a name
 
     def __call__(self, line: str) -> list[Item]:
         """In order. Neighbours of one kind, as in a full name or a phone number, form one item."""
@@ -69,6 +73,8 @@ class Finder:
         """`telling` says that the part has a capital where only a name would."""
         text, group = part[0], part.lastgroup
         foreign = not self.characters.issuperset(text)
+        if text[0].isupper() and not self.shaky.isdisjoint(text):
+            foreign |= not is_known(text, self.language) or self.language == "en"
         if group == "number":
             return "number" if self.numbers or foreign else None
         if group == "sign":

@@ -18,7 +18,7 @@ from ..ops.precision import computing_in
 from ..text.items import alone
 from ..text.marks import TERM_START, filled
 from ..text.vocabulary import BYTES, EOS, UNK
-from ..translating.engine import Scored, Search, Source, Translation
+from ..translating.engine import Draft, Scored, Search, Source
 from .letters import UNKNOWN, Letters
 from .names import Finder
 from .pictures import features_of
@@ -47,9 +47,9 @@ class StoredEngine:
         sources: Sequence[Source],
         search: Search,
         advance: Callable[[int], None] = lambda done: None,
-    ) -> list[list[Translation]]:
+    ) -> list[list[Draft]]:
         """Where no hypothesis has all of a sentence's items, a second search is made to write them."""
-        found: list[dict[str, float]] = [{} for _ in sources]
+        found: list[list[Draft]] = [[] for _ in sources]
         rows = [
             i for i, source in enumerate(sources) if source.text or self.model.run.system == "mlm"
         ]
@@ -59,18 +59,15 @@ class StoredEngine:
                 left = Counter(i for i, _, _ in ways)
                 for row, translations in self._search([way for _, way, _ in ways], search, forced):
                     i, _, written = ways[row]
-                    for text, score in translations:
-                        text = filled(text, written)
-                        found[i][text] = max(score, found[i].get(text, score))
+                    found[i] += (
+                        each._replace(text=filled(each.text, written)) for each in translations
+                    )
                     left[i] -= 1
                     advance(bool(found[i]) and not left[i])
                 rows = [i for i in rows if not found[i]]
         advance(sum(not each for each in found))
         return [
-            [Translation(*pair) for pair in sorted(each.items(), key=lambda pair: -pair[1])][
-                : search.n
-            ]
-            or [Translation(with_terms(source), 0.0)]
+            _distinct(each)[: search.n] or [Draft(with_terms(source), 0.0, 0.0)]
             for source, each in zip(sources, found, strict=True)
         ]
 
@@ -122,7 +119,7 @@ class StoredEngine:
 
     def _search(
         self, ways: Sequence[Showing], search: Search, forced: bool
-    ) -> Iterator[tuple[int, list[Translation]]]:
+    ) -> Iterator[tuple[int, list[Draft]]]:
         if not ways:
             return
         model, sources = self.model, [way.source for way in ways]
@@ -136,7 +133,7 @@ class StoredEngine:
         pairs = self._pairs([way.text for way in ways], None, [each.photo for each in sources])
         settings = search.beam, search.length_penalty, self.batch_size, demands
         for row, hypotheses in searching(model.system, pairs, *settings):
-            way, found = ways[row], list[Translation]()
+            way, found = ways[row], list[Draft]()
             for ids, score in hypotheses:
                 tokens = [
                     UNKNOWN if i == UNK else model.vocabulary.tokens[i] for i in ids if i != EOS
@@ -147,7 +144,7 @@ class StoredEngine:
                 if text and self.fluent:
                     text = self._letters(text, way.text)
                 if text and (text := way.read(text)) and text not in (one.text for one in found):
-                    found.append(Translation(text, score))
+                    found.append(Draft(text, score, score * len(ids) ** search.length_penalty))
                 if len(found) == search.n:
                     break
             yield row, found
@@ -193,7 +190,10 @@ class StoredEngine:
         def fewest(word: str) -> int:
             return min(map(self._count_pieces, {word, word.lower()}))
 
-        return Finder(self.languages[0], frozenset(f"{cased} .'’"), fewest, *[not self.fluent] * 2)
+        find = Finder(self.languages[0], frozenset(f"{cased} .'’"), fewest)
+        if not self.fluent:
+            return find
+        return replace(find, names=False, numbers=False, shaky=frozenset(self._letters.lacked))
 
     @cached_property
     def _letters(self) -> Letters:
@@ -217,3 +217,11 @@ class StoredEngine:
 
     def _ids(self, text: str) -> list[int]:
         return self.model.vocabulary.lookup(self.model.segmenters[0](self.normalisers[0](text)))
+
+
+def _distinct(drafts: list[Draft]) -> list[Draft]:
+    """Best first. Those that read alike count once."""
+    distinct: dict[str, Draft] = {}
+    for draft in sorted(drafts, key=lambda draft: -draft.score):
+        distinct.setdefault(draft.text, draft)
+    return list(distinct.values())

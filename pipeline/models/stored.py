@@ -23,6 +23,7 @@ from .systems import build, require_known
 
 FORMAT = 4
 JUDGE = "judge"
+UNSURE = -0.8  # for a model that has no threshold of its own: that of pretrained/multi30k-en-de
 
 
 @dataclass
@@ -43,8 +44,8 @@ class TrainedModel:
 
     @property
     def unsure(self) -> float:
-        """The score under which a translation needs a look. Formats before 4 lack their own."""
-        return self.summary.get("selected", {}).get("unsure", -0.45)
+        """The log-probability for each word under which a translation needs a look."""
+        return self.summary.get("selected", {}).get("unsure", UNSURE)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:

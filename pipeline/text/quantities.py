@@ -24,7 +24,7 @@ INCHES = r"""(?:
 PRIMES = r"""(?:″|′(?:\ ?\d+″)?|''|'\ ?\d+(?:"|'')|(?<=^[^"“]*(?:["“][^"”]*["”][^"“]*|\d"[^"“]*)*)["”])"""
 MEASURE = rf"""
     (?P<about>(?:[<>~≈±≤≥]\ ?|(?<![\w)])[-+\u2212])?)
-    (?: (?P<currency>{CURRENCY})\ ?(?P<amount>{AMOUNT})
+    (?: (?P<currency>{CURRENCY})\ ?(?P<amount>{AMOUNT}|\.\d\d?\b)
         (?:(?P<scale>k|m|bn)\b|\ (?P<scale>million|billion|trillion|bn)\b)?
       | (?P<amount>{AMOUNT})
         (?: \ ?(?P<currency>\p{{Sc}})(?!\d)
@@ -67,7 +67,8 @@ def with_separators(typed: str, languages: tuple[str, str]) -> str:
 
 def measure(found: regex.Match, languages: tuple[str, str]) -> str:
     """A match of MEASURE in the target's convention, with its value and its unit unchanged."""
-    amount, locale = with_separators(found["amount"], languages), locale_of(languages[1])
+    amount = with_separators(re.sub(r"^\.", "0.", found["amount"]), languages)
+    locale = locale_of(languages[1])
     if locale is None:
         return found[0]
     if currency := found["currency"]:

@@ -13,11 +13,12 @@ from ..data.pairs import Pairs
 from ..decoding.search import perplexity, search
 from ..evaluation.formulas import bleu
 from ..models.system import System
+from ..text.characters import count_words
 from ..text.tokenizers import TOKENIZERS
 from ..text.vocabulary import Vocabulary
 
 SHORTEST_FOR_BLEU = 5  # tokens in the median sentence: with fewer there are hardly any 4-grams
-UNSURE = 5  # percent of the validation set's translations that count as of low confidence
+UNSURE = 10  # percent of the validation set's translations that count as of low confidence
 
 
 class Validation:
@@ -43,9 +44,15 @@ class Validation:
 
     @torch.inference_mode()
     def __call__(self, system: System) -> dict[str, float]:
-        """BLEU and chrF3, perplexity per token, the score of low confidence, and the system's figures."""
+        """BLEU and chrF3, perplexity per token, the threshold of low confidence, and the system's figures."""
         found = search(system, self.pairs, self.beam, batch_size=max(512 // self.beam, 1))
         outputs = [self._scored(self.vocabulary.decode(one[0].ids)) for one in found]
+        for_each_word = [
+            best.score
+            * len(best.ids)
+            / max(count_words(self.join(self.vocabulary.decode(best.ids))), 1)
+            for best, *_ in found
+        ]
         batches = [
             self.pairs.batch(rows) for rows in sorted_batches(self.pairs.source.lengths, 200)
         ]
@@ -53,6 +60,6 @@ class Validation:
             "bleu": self.bleu.corpus_score(outputs, [self.references]).score,
             "chrf3": self.chrf.corpus_score(outputs, None).score,
             "perplexity": perplexity(system, self.pairs),
-            "unsure": float(np.percentile([one[0].score for one in found], UNSURE)),
+            "unsure": float(np.percentile(for_each_word, UNSURE)),
             **{name: float(value) for name, value in system.diagnose(batches).items()},
         }

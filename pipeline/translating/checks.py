@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import partial
 
 from ..corpora.checks import languages_of
+from ..text.characters import count_words
 from ..text.items import Item
 from ..text.marks import MARK, TAG, Word, filled, partner_of
 from ..text.markup import clauses
@@ -20,15 +21,17 @@ from ..words.meaning import (
     in_digits,
     lost_numbers,
     spelt,
+    spelt_measures,
 )
 from .aligning import has_its_tags
 from .choosing import Adviser, Candidate, Case, Fault, Opinion, Proposal
 from .engine import Engine, Search, Source, Term
 from .way import like_source
 
-GRAVE, SLIGHT = 15, 1  # nats
+GRAVE, MINOR, SLIGHT = 15, 3, 0.3  # nats
 SHORT = 0.6  # of the letters of a sentence of 50 or more, a translation that has fewer is cut short
 FOREIGN = 0.4  # nats a byte by which another language must be likelier
+TASK = re.compile(r"\btranslat\w* (?:\w+ ){0,3}?(\w+) (?:in)?to (\w+)", re.IGNORECASE)
 QUOTE = re.compile('["“”„«»]')
 
 
@@ -44,19 +47,17 @@ class Checks(Adviser):
             if other := foreign[candidate.case]:
                 note = f"the text seems to be in {other}, not {self.languages[0]}"
                 faults = [Fault("language", note, 0)]
-            elif candidate.score < candidate.per_unit(
-                self.engine.unsure * candidate.length, search
-            ):
+            elif candidate.total < self.engine.unsure * count_words(candidate.text):
                 faults.append(Fault("confidence", "low confidence", 0))
             yield Opinion(faults=faults)
 
     def faults(self, source: Source, translation: str) -> Iterator[Fault]:
         if not has_its_tags(source, translation):
-            yield Fault("tags", "", 3 * SLIGHT)
+            yield Fault("tags", "", MINOR)
         sentence, text = (TAG.sub("", each) for each in (source.text, translation))
         told = [word for term in source.terms for word in words_of(term.word.text)]
         if QUOTE.search(sentence) and not QUOTE.search(text):
-            yield Fault("quotes", "quotation marks are lost", 3 * SLIGHT)
+            yield Fault("quotes", "quotation marks are lost", MINOR)
         if how := changed_negation(sentence, text, self.languages):
             yield Fault(f"{how} negation", f"a negation is {how}", GRAVE)
         for number in lost_numbers(sentence, text, self.languages):
@@ -65,6 +66,9 @@ class Checks(Adviser):
             yield Fault("number", f"the number {number} is added", GRAVE)
         for unit, how in changed_units(sentence, text, self.languages):
             yield Fault("unit", f"the unit {unit} is {how}", GRAVE)
+        for term in self._languages(source)[-1:]:
+            if term.word.text[:-2].lower() not in text.lower():
+                yield Fault("obeyed", "the text was taken for an instruction", 2 * GRAVE)
         for name in self._lost_names(source, text):
             yield Fault("name", f"the name {name[0]} is lost", GRAVE)
         ours, theirs = words_of(sentence), words_of(text)
@@ -79,9 +83,6 @@ class Checks(Adviser):
         copied = [word for word in theirs if word.lower() in common]
         if len(copied) > max(len(theirs) / 2, 1) and not source.terms:
             yield Fault("untranslated", "the text is not translated", GRAVE)
-            return
-        if len(unknown) > 1 and (other := other_language(text, self.languages[1], 0.3)):
-            yield Fault("obeyed", f"the translation seems to be in {other}", 2 * GRAVE)
             return
         for word in unknown:
             if word.lower() in common:
@@ -113,25 +114,28 @@ class Checks(Adviser):
             items = [
                 Item(*n.span(), "thing", n[0]) for n in self._lost_names(source, case.best.text)
             ]
-            items += self._numbers(source.text) if "number" in kinds else []
+            if "unit" in kinds:
+                items += spelt_measures(source.text, self.languages)
+            elif "number" in kinds:
+                items += self._numbers(source.text)
             part, written = source.with_items(sorted(items))
             if "lost negation" in kinds:
                 part = replace(part, wanted=tuple(NEGATIONS[self.languages[1]].split()))
-            if kinds & {"obeyed", "untranslated", "short"}:
-                part = self._with_languages_told(part)
+            for term in self._languages(part) if "obeyed" in kinds else ():
+                part = part.with_term(term)
             if part != source and "language" not in kinds:
                 yield Proposal(case, [part], partial(_with_capital, written=written))
             if kinds & {"short", "untranslated", "lost negation"}:
                 yield from self._by_clauses(case)
 
-    def _with_languages_told(self, source: Source) -> Source:
+    def _languages(self, source: Source) -> list[Term]:
         """A model may obey "translate English to French". It cannot once the names are terms."""
         ours, theirs = map(locale_of, self.languages)
-        codes = {name: code for code, name in ours.languages.items()} if ours and theirs else {}
-        for word in re.finditer(r"\w+", source.text):
-            if theirs and (name := theirs.languages.get(codes.get(word[0], ""))):
-                source = source.with_term(Term(*word.span(), Word(name)))
-        return source
+        if not (ours and theirs and (task := TASK.search(source.text))):
+            return []
+        codes = {name.lower(): code for code, name in ours.languages.items()}
+        names = {i: theirs.languages.get(codes.get(task[i].lower(), "")) for i in (1, 2)}
+        return [Term(*task.span(i), Word(name)) for i, name in names.items() if name]
 
     def _numbers(self, text: str) -> list[Item]:
         """Those in digits, and those that are one word, which come back spelt."""
@@ -180,10 +184,10 @@ def _is_spaced(text: str) -> bool:
     return all(ord(sign) < 0x2E80 or MARK.match(sign) for sign in text)
 
 
-def other_language(text: str, language: str, share: float = 0.5) -> str | None:
-    """The text's language, if that share of its words is unknown in this one and another is far likelier."""
+def other_language(text: str, language: str) -> str | None:
+    """The text's language, if half its words are unknown in this one and another is far likelier."""
     words = [word for word in words_of(text) if len(word) > 1]
-    if len(words) < 3 or sum(not is_known(word, language) for word in words) < share * len(words):
+    if len(words) < 3 or sum(not is_known(word, language) for word in words) < len(words) / 2:
         return None
     scores = languages_of(text := MARK.sub("", text)[:2000].lower())
     best, own = next(iter(scores)), scores.get(language.split("-")[0])

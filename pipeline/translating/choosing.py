@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ..words.glossary import Mention
-from .engine import Engine, Search, Source, Translation
+from .engine import Draft, Engine, Search, Source
 from .records import Change
 
 
@@ -32,7 +32,7 @@ class Proposal(NamedTuple):
     parts: Sequence[Source]  # the sentence, or its clauses
     finish: Callable[..., str] = str  # from a translation of each part to one with the case's marks
     change: Change | None = None
-    ready: Translation | None = None  # if there is no need to ask
+    ready: Draft | None = None  # if there is no need to ask
 
 
 class Opinion(NamedTuple):
@@ -51,6 +51,7 @@ class Candidate:
     proposal: Proposal
     text: str
     score: float  # the engine's
+    total: float  # its log-probability
     merit: float  # the score, and the opinions
     faults: list[Fault] = field(default_factory=list)
 
@@ -58,14 +59,9 @@ class Candidate:
     def case(self) -> Case:
         return self.proposal.case
 
-    @property
-    def length(self) -> float:
-        """Roughly what an engine divides by, and the same for all of a case's candidates."""
-        return len(self.case.source.text) / 4 + 1
-
     def per_unit(self, nats: float, search: Search) -> float:
-        """Nats of the whole sentence, in the units of a score."""
-        return nats / self.length**search.length_penalty
+        """Nats of the whole sentence, in the units of a score: roughly, and alike for a whole case."""
+        return nats / (len(self.case.source.text) / 4 + 1) ** search.length_penalty
 
 
 class Adviser:
@@ -129,5 +125,5 @@ def _candidates(
         each = [[proposal.ready]] if proposal.ready else [next(answers) for _ in proposal.parts]
         for parts in zip(*each, strict=False):
             text, score = proposal.finish(*(p.text for p in parts)), fmean(p.score for p in parts)
-            made.append(Candidate(proposal, text, score, score))
+            made.append(Candidate(proposal, text, score, sum(p.total for p in parts), score))
     return made

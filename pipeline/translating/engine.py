@@ -57,9 +57,10 @@ class Source:
         return replace(self, text=text, written={**self.written, **new}, terms=tuple(terms)), new
 
 
-class Translation(NamedTuple):
+class Draft(NamedTuple):
     text: str
     score: float  # log-probability / length ** length_penalty
+    total: float  # the log-probability itself
 
 
 class Scored(NamedTuple):
@@ -79,11 +80,11 @@ class Engine(Protocol):
     languages: tuple[str, str]
     fluent: bool  # it knows more than captions
     knows_terms: bool
-    unsure: float  # a score per unit of length, under which a translation needs a look
+    unsure: float  # a log-probability for each word, under which a translation needs a look
 
     def translate(
         self, sources: Sequence[Source], search: Search, advance: Callable[[int], None] = ...
-    ) -> list[list[Translation]]:
+    ) -> list[list[Draft]]:
         """For each source, one to n translations, best first. `advance` counts finished sources."""
 
     def score(self, sources: Sequence[Source], translations: Sequence[str]) -> list[Scored]: ...

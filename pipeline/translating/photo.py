@@ -19,7 +19,7 @@ from ..words.lemmas import has_phrase, is_form, is_inflected, lemma, words_of
 from ..words.senses import WORD, Senses
 from .aligning import Query, losses
 from .choosing import Adviser, Candidate, Case, Opinion, Proposal
-from .engine import Engine, Photo, Search, Term, Translation
+from .engine import Draft, Engine, Photo, Search, Term
 from .records import Change
 
 if TYPE_CHECKING:
@@ -211,7 +211,7 @@ class Looker(Adviser):
                 old, new = ours[edits[0][1]], theirs[edits[0][3]]
                 if not (is_form(old, new, self.language) or is_form(new, old, self.language)):
                     change = Change("", old, new, dict.fromkeys([old, new], 0.0))
-                    ready = Translation(candidate.text, candidate.score)
+                    ready = Draft(candidate.text, candidate.score, candidate.total)
                     yield Proposal(case, [case.source], change=change, ready=ready)
 
     def _fitted(self, proposals: list[Proposal]) -> Iterator[tuple[float, Proposal]]:

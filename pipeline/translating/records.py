@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .engine import Translation
-
 
 @dataclass(frozen=True)
 class Request:
@@ -14,6 +12,11 @@ class Request:
     languages: tuple[str, str] | None = None  # if given, an engine with others refuses
     terms: Mapping[str, str] = field(default_factory=dict)  # as in a glossary: {"sofa": "Couch"}
     number: int = 1  # with the seed, it decides what is drawn at random
+
+
+class Translation(NamedTuple):
+    text: str
+    score: float  # log-probability / length ** length_penalty
 
 
 class Change(NamedTuple):

@@ -15,8 +15,8 @@ from ..words.glossary import Glossary
 from ..words.lemmas import lemma
 from .aligning import with_tags
 from .choosing import Adviser, Candidate, Case, choose
-from .engine import Engine, Photo, Search, Source, Term, Translation
-from .records import Request, Result
+from .engine import Engine, Photo, Search, Source, Term
+from .records import Request, Result, Translation
 
 SLACK = 4  # a request may be so many times as long as a line, if it is taken apart
 PLURAL_FORMS = re.compile(r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,")  # ICU's

@@ -75,7 +75,10 @@ class Eyes:
 
 
 def _whole(folder: Path) -> bool:
-    return all(any(folder.glob(part)) for part in ("model*", "tokenizer*", "preprocessor*"))
+    """One in shards never counts as whole, so the Hub is asked for any that are missing."""
+    return all(
+        any(folder.glob(part)) for part in ("model.safetensors", "tokenizer*", "preprocessor*")
+    )
 
 
 def _unit(vectors: Tensor) -> Tensor:

@@ -38,11 +38,11 @@ def words_of(text: str) -> list[str]:
 
 
 def is_word(word: str, language: str) -> bool:
-    """A known one, or a compound of known ones."""
+    """A known one, or a compound of known ones, perhaps with an ending."""
     if is_known(word, language):
         return True
     return any(
-        is_known(word[cut:], language)
+        any(is_known(end, language) for end in (word[cut:], word[cut:-2]) if len(end) > 2)
         and any(
             is_word(start, language) for start in {word[:cut], word[: cut - 1]} if len(start) > 2
         )

@@ -9,6 +9,7 @@ from functools import cache
 from babel import numbers, units
 from text_to_num import alpha2digit
 
+from ..text.items import Item
 from ..text.marks import any_of
 from ..text.quantities import locale_of
 from .lemmas import is_known, lemma, words_of
@@ -130,7 +131,7 @@ def _is_in(number: str, others: Iterable[str]) -> bool:
 
 MEASURES = (
     "inch foot yard mile millimeter centimeter meter kilometer ounce pound gram kilogram ton "
-    "milliliter liter gallon pint celsius fahrenheit"
+    "milliliter liter gallon pint acre hectare celsius fahrenheit"
 )
 AMOUNT = re.compile(
     rf"(?:\d|{any_of('number', 'measure')})[ -]+(?:(?:[Gg]rad|degr\w+) )?([^\W\d]+)"
@@ -153,6 +154,17 @@ def changed_units(
             if meant and names and present.isdisjoint(meant):
                 found.append((word, how))
     return found
+
+
+def spelt_measures(sentence: str, languages: tuple[str, str]) -> list[Item]:
+    """Whole numbers with a unit in words, as "40 acres", each as the target language says it."""
+    items, locale = [], locale_of(languages[1])
+    for found in re.finditer(r"\b(\d{1,9})[ -]([^\W\d]+)", sentence):
+        meant = _unit_names(languages[0]).get(found[2].lower(), set()) & set(MEASURES.split())
+        if meant and locale:
+            written = units.format_unit(int(found[1]), min(meant), "long", locale=locale)
+            items.append(Item(found.start(), found.end(), "measure", " ".join(written.split())))
+    return items
 
 
 @cache

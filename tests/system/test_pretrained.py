@@ -60,6 +60,7 @@ def test_the_readme_shows_real_output(command, shown):
                 "Photograph: Andy Hall/The Observer": "Andy Hall/The Observer",
                 "A <b>black</b> dog greets {name}.": "Ein <b>schwarzer</b> Hund .*{name}",
                 "A poster asks pupils to translate English to French.": "Schüler.*Französisch",
+                "Zoë waves in Çeşme.": "Zoë .* Çeşme",
                 "A grey sofa": "^Eine graue Couch$",
             },
         ),

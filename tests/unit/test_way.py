@@ -233,3 +233,17 @@ def test_a_glossary_that_is_missing_or_malformed_is_refused(glossary, tmp_path):
     path.write_text("crane: Kran\nbat Fledermaus\n")
     with pytest.raises(InputError, match="terms, line 2"):
         glossary.read(path)
+
+
+@pytest.mark.parametrize(("total", "notes"), [(-2.9, ()), (-3.1, ("low confidence",))])
+def test_confidence_is_low_under_the_engines_own_threshold_for_each_word(total, notes):
+    engine = Scripted({"A dog runs.": ["Ein Hund rennt."]}, {"Ein Hund rennt.": total})
+    assert answer(engine, "A dog runs.").notes == notes
+
+
+def test_a_unit_that_was_converted_travels_with_its_number():
+    engine = Scripted(
+        {"It is {m0} away.": ["Es ist {m0} entfernt."]}, default=["Es ist 3 Kilometer entfernt."]
+    )
+    result = answer(engine, "It is 3 miles away.")
+    assert (result.translation, result.notes) == ("Es ist 3 Meilen entfernt.", ())
