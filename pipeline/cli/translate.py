@@ -1,4 +1,4 @@
-"""vmmt translate, for lines and for tables."""
+"""vmmt translate, for lines, tables and documents."""
 
 import gc
 import os
@@ -38,7 +38,10 @@ class TableOptions(NamedTuple):
 
         table, output = self.input, self.output
         if not (table and self.column and output):
-            raise InputError("a table needs all of --input, --column and --output")
+            raise InputError(
+                "a table needs all of --input, --column and --output; "
+                "a document's name ends in .html or .md"
+            )
         if output.suffix.lower() != table.suffix.lower():
             raise InputError(f"--output must end in {table.suffix}, as {table} does")
         if output.exists() and output.samefile(table):
@@ -68,13 +71,17 @@ def translate(
         Argument(help="A folder such as runs/models/vmmt_c-1; several form an ensemble."),
     ],
     input: Annotated[
-        Path | None, Option(help="One sentence on each line. Default: standard input.")
+        Path | None,
+        Option(
+            help="One sentence on each line; a table; or a .html or .md file, or a folder of them. "
+            "Default: standard input."
+        ),
     ] = None,
     images: Annotated[
         Path | None,
         Option(
             help="One photo; a list with a photo's path on each line (empty for none); "
-            "or a .npy file of features."
+            "or a .npy file of features. For a table or a document, a folder of photos."
         ),
     ] = None,
     beam: Annotated[int, Option(min=1, max=100)] = 5,
@@ -112,7 +119,8 @@ def translate(
         str | None, Option(help="The table's column of photos, found under --images or beside it.")
     ] = None,
     output: Annotated[
-        Path | None, Option(help="Where the table goes, with two more columns.")
+        Path | None,
+        Option(help="Where the document or folder goes, or the table with two more columns."),
     ] = None,
     look: Looks = None,
     glossary: Glossary = None,
@@ -122,7 +130,8 @@ def translate(
         bool, Option("--explain", help="Say on standard error what each photo changed, and why.")
     ] = False,
 ) -> None:
-    """Translate raw sentences: one line out for each line in."""
+    """Translate raw sentences, one line out for each line in; or a table, or documents."""
+    from .documents import DocumentOptions, names_documents
     from .inputs import Chunk, GivenImages, Partner, filled, opened, read_checked
 
     def load(sentences: int) -> "Translator":
@@ -131,7 +140,11 @@ def translate(
 
     options: dict[str, Any] = {"beam": beam, "length_penalty": length_penalty, "carry": carry}
     options["sample_seed"] = seed if sample else None
-    if column or image_column or output:
+    if input and not (column or image_column) and names_documents(input):
+        if score or nbest or not carry:
+            raise InputError("a document cannot be combined with --score, --nbest or --no-carry")
+        return DocumentOptions(input, images, output, explain).translate(load, options)
+    if column or image_column or output or (input and input.suffix.lower() == ".xlsx"):
         if score or nbest:
             raise InputError("a table cannot be combined with --score or --nbest")
         table = TableOptions(input, column, image_column, images, output, explain)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -70,6 +71,8 @@ def fill(
 
     A finished chunk is kept under a hash of its rows' text and photos, so it fits no other rows.
     """
+    if output.is_dir():
+        raise InputError(f"--output: {output} is a folder; name a file")
     with claimed(output) as work:
         done = Resume(work / "rows", *fingerprint).folder
         photos, added = _photos(sheet, folder, work / "photos"), list[list[str]]()
@@ -90,22 +93,26 @@ def fill(
 def _new_cells(
     cells: Sequence[object], photos: Sequence[Photo], first: int, answer: Answer, explain: bool
 ) -> list[list[str]]:
-    readable = {photo: _readable(photo) for photo in set(photos)}
-    photos, added = [readable[photo] for photo in photos], []
+    checked = {photo: readable(photo) for photo in set(photos)}
+    photos, added = [checked[photo] for photo in photos], []
     requests = [
         Request(cell if isinstance(cell, str) else "", photo.path, number=number)
         for number, (cell, photo) in enumerate(zip(cells, photos, strict=True), first)
     ]
     for cell, photo, request, result in zip(cells, photos, requests, answer(requests), strict=True):
         notes = [f"translated without its photo, which {photo.fault}"] * bool(photo.fault)
-        error = result.error if isinstance(cell, str | None) else f"it is {kind_of(cell)}, not text"
-        notes += [f"not translated: {error}"] * bool(error)
-        for change in result.changes:
-            notes.append(f"the photo changed {change.old} to {change.new}")
-            if explain:
-                print(f"row {request.number}: {change}", file=sys.stderr)
-        added.append([result.translation, "; ".join([*notes, *result.notes])])
+        if not isinstance(cell, str | None):
+            result = replace(result, error=f"it is {kind_of(cell)}, not text")
+        for change in result.changes * explain:
+            print(f"row {request.number}: {change}", file=sys.stderr)
+        added.append([result.translation, "; ".join([*notes, *remarks(result)])])
     return added
+
+
+def remarks(result: Result) -> list[str]:
+    """What a reviewer is told of it."""
+    changes = (f"the photo changed {change.old} to {change.new}" for change in result.changes)
+    return [*[f"not translated: {result.error}"] * bool(result.error), *changes, *result.notes]
 
 
 def _photos(sheet: Sheet, folder: Path, unpacked: Path) -> list[Photo]:
@@ -131,7 +138,7 @@ def _content(photo: Photo) -> str:
         return "cannot be read"
 
 
-def _readable(photo: Photo) -> Photo:
+def readable(photo: Photo) -> Photo:
     try:
         if photo.path:
             open_photo(photo.path)

@@ -23,6 +23,7 @@ from ..corpora.tabular import (
 from ..support.errors import InputError, suggestion
 from ..support.files import read_verbatim
 from ..support.resume import digest
+from .workbook import Worksheet
 
 FORMULA = ("=", "+", "-", "@")  # a spreadsheet computes a cell that starts with one of these
 
@@ -30,8 +31,10 @@ Added = Sequence[Sequence[str]]  # the new cells of each row
 
 
 def open_sheet(path: Path, column: str, image_column: str | None = None) -> "Sheet":
+    if path.suffix.lower() == ".xlsx":
+        return _Excel(path, column, image_column)
     if (ending := format_of(path)) not in FORMATS or path.suffix == ".gz":
-        raise InputError(f"{path}: a table's name must end in one of {', '.join(FORMATS)}")
+        raise InputError(f"{path}: a table's name must end in one of {', '.join(FORMATS)}, .xlsx")
     kind = _Delimited if ending in DELIMITED else _JsonLines if ending in JSON else _Parquet
     return kind(path, column, image_column)
 
@@ -144,6 +147,18 @@ class _JsonLines(Sheet):
             more = json.dumps(dict(zip(names, new, strict=True)), ensure_ascii=False)[1:]
             lines[i] = body + ", " * (body.strip() != "{") + more + rest
         self._write_text(output, "\n".join(lines))
+
+
+class _Excel(Sheet):
+    def _open(self, column: str) -> list[str]:
+        self._sheet = Worksheet.find(self.path, lambda cells: bool(columns_named(cells, column)))
+        return self._sheet.header
+
+    def _rows(self) -> Iterable[Sequence[Any]]:
+        return self._sheet.rows()
+
+    def _write(self, output: Path, names: Sequence[str], added: Added) -> None:
+        self._sheet.write(output, [names, *added])
 
 
 class _Parquet(Sheet):

@@ -1,4 +1,4 @@
-"""The file that a table goes to: one run writes it at a time, and what was there is never lost."""
+"""Where a table or a document goes: one run writes it at a time, and what was there is never lost."""
 
 import filecmp
 import os
@@ -16,8 +16,6 @@ from ..support.errors import InputError
 @contextmanager
 def claimed(output: Path) -> Iterator[Path]:
     """A folder beside the output for this run alone. It is removed unless the run fails."""
-    if output.is_dir():
-        raise InputError(f"--output: {output} is a folder; name a file")
     (work := output.with_name(f"{output.name}.resume")).mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(work / "lock").acquire(blocking=False)
