@@ -5,8 +5,7 @@ import time
 from contextlib import contextmanager
 
 from pipeline.serving.server import listen, server_for, url_of
-from pipeline.translating.engine import Translation
-from pipeline.translating.records import Change, Result
+from pipeline.translating.records import Change, Result, Translation
 
 CRANE = Change("crane", "Kran", "Kranich", {"Kran": 0.0, "Kranich": 2.0, "<i>Galgen": -1.0})
 
@@ -37,7 +36,7 @@ class Shouter:
         if "crane" in request.text and request.photo:
             return Result("Der Kranich.", changes=(CRANE,), notes=("a <b>note</b>",))
         others = tuple(Translation(f"{self.languages[1]} {k}", 0) for k in range(1, n))
-        return Result(request.text.upper(), alternatives=others)
+        return Result(request.text.upper().replace("&AMP;", "&amp;"), alternatives=others)
 
 
 @contextmanager

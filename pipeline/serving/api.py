@@ -1,6 +1,7 @@
 """LibreTranslate's HTTP API, with a photo."""
 
 import hmac
+from asyncio import to_thread
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from . import limits
 from .batching import Batcher
 from .fields import Asked, Texts, checked, fields_of
 from .languages import Pair, codes, detected, listing, name_of
+from .pages import Pages, prose
 from .server import new_app
 from .uploads import uploaded
 
@@ -49,7 +51,8 @@ class Service:
         asked = checked(Asked, await self._admitted(request))
         source, extra = asked.source, {}
         if source == "auto":
-            detection = detected(asked.texts, self.translators)
+            texts = await to_thread(prose, asked.texts) if asked.format == "html" else asked.texts
+            detection = detected(texts, self.translators)
             source, extra = detection["language"], {"detectedLanguage": detection}
         results = await self._results(asked, self._translator(source, asked.target))
         answers = [_answer(result, asked.alternatives > 0) | extra for result in results]
@@ -84,22 +87,26 @@ class Service:
         if asked.image is not None and not translator.sees_photos:
             raise InputError("Invalid request: this model takes no image")
         photo = await uploaded(asked.image)
-        requests = [Request(text, photo) for text in asked.texts]
-        return await self._answered(translator, requests, 1 + max(asked.alternatives, 0))
 
-    async def _answered(
-        self, translator: "Translator", requests: Sequence[Request], n: int
-    ) -> list[Result]:
-        """LibreTranslate's answer has no place for one text's error, so that refuses them all."""
-        for number, request in enumerate(requests, 1):
-            if not is_short(request.text, SLACK):
-                limit = f"{SLACK * MAX_WORDS} words or {SLACK * MAX_CHARACTERS} characters"
-                raise limits.too_large(f"text {number}", limit)
-        results = await self.batcher.answer(translator, requests, n)
+        async def answer(texts: Sequence[str], n: int = 1) -> list[Result]:
+            return await self.batcher.answer(translator, [Request(t, photo) for t in texts], n)
+
+        if asked.format == "html":
+            pages = await to_thread(Pages, asked.texts, translator.languages)
+            return await to_thread(pages.joined, await answer(pages.passages))
+        _require_short(asked.texts)
+        results = await answer(asked.texts, 1 + max(asked.alternatives, 0))
         for number, result in enumerate(results, 1):
-            if result.error:
+            if result.error:  # LibreTranslate's answer has no place for one text's error
                 raise InputError(f"Invalid request: text {number}: {result.error}")
         return results
+
+
+def _require_short(texts: Sequence[str]) -> None:
+    for number, text in enumerate(texts, 1):
+        if not is_short(text, SLACK):
+            limit = f"{SLACK * MAX_WORDS} words or {SLACK * MAX_CHARACTERS} characters"
+            raise limits.too_large(f"text {number}", limit)
 
 
 def _answer(result: Result, with_alternatives: bool) -> dict[str, Any]:

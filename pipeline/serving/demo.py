@@ -48,10 +48,11 @@ class Sense(NamedTuple):
 def senses(seen: Result) -> list[tuple[str, list[Sense]]]:
     """Each word that the photo changed, and its senses, the best fit first."""
     words = []
-    for word, old, new, fits in seen.changes:
+    for change in seen.changes:
+        old, new, fits = change.old, change.new, change.fits
         odds = {sense: math.exp(fit - max(fits.values())) for sense, fit in fits.items()}
         bars = [Sense(s, each / sum(odds.values()), s == old, s == new) for s, each in odds.items()]
-        words.append((word or old, sorted(bars, key=lambda bar: -bar.share)))
+        words.append((change.word or old, sorted(bars, key=lambda bar: -bar.share)))
     return words
 
 

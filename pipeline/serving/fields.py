@@ -51,7 +51,7 @@ class Texts(BaseModel):
 class Asked(Texts):
     source: str = Field(max_length=35)
     target: str = Field(max_length=35)
-    format: Literal["text"] = "text"
+    format: Literal["text", "html"] = "text"
     alternatives: int = Field(0, le=limits.MAX_ALTERNATIVES)
     image: Upload | None = None
 

@@ -127,6 +127,8 @@ def test_text_in_the_target_language_comes_back_as_it_is(url):
         ({"q": ["a", "a " * 1001]}, 413, "text 2 is over the limit of 1000 words"),
         ({"q": ["a"] * 501}, 413, "500 texts"),
         ({"q": ["a" * 1000] * 101}, 413, "100000 characters"),
+        ({"q": "a\n<!-- b", "format": "html"}, 400, "text 1, line 2: a tag, comment"),
+        ({"q": "<p>a" * 2001, "format": "html"}, 413, "2000 passages"),
         ({"q": "crash"}, 500, "Cannot translate text: see the log"),
     ],
 )
@@ -165,6 +167,26 @@ def test_a_photo_is_uploaded_or_in_base64_and_is_not_kept(url, german, tmp_path,
         assert response.json()["notes"] == ["a <b>note</b>"]
     assert [(p.size, p.getpixel((0, 0))) for p in german.photos] == [((2048, 4), (255, 0, 0))] * 3
     assert not list(tmp_path.iterdir())
+
+
+def test_html_keeps_its_markup_and_what_cannot_be_translated(url, german, tmp_path):
+    (photo := tmp_path / "photo.png").write_bytes(png())
+    script = f"<script>// {'Zwei Hunde spielen im Schnee. ' * 9}</script>"
+    page = (
+        f'<meta charset="latin1">{script}<p>{{}}</p>\n<p>refuse</p><img src="{photo}" alt="{{}}">'
+    )
+    pages = [page.format("The café is open &amp; full", "a dog"), "<br>"]
+    answer = ask(url, q=pages, format="html", source="auto").json()
+    assert answer["translatedText"] == [page.format("THE CAFÉ IS OPEN &amp; FULL", "A DOG"), "<br>"]
+    assert answer["notes"] == [["line 2: not translated: it is refused"], []]
+    assert not german.photos
+
+
+def test_html_is_translated_with_the_photo(url):
+    image = base64.b64encode(png()).decode()
+    answer = ask(url, q='<img alt="crane">', format="html", image=image).json()
+    assert answer["translatedText"] == '<img alt="Der Kranich.">'
+    assert answer["changes"][0]["new"] == "Kranich"
 
 
 def test_a_model_that_cannot_look_refuses_a_photo(url, german):
@@ -323,7 +345,11 @@ def test_the_command_serves_a_real_model():
     )
     try:
         answer = ask(url, q="A cat sleeps. <b>A dog barks.</b>", alternatives=2).json()
+        pages = [
+            ask(url, q=q, format="html").json() for q in ("<p>A <b>dog</b> barks.</p>", "<br>")
+        ]
     finally:
         process.kill()
     assert answer["translatedText"] == "Eine Katze schläft. <b>Ein Hund bellt.</b>"
     assert len(set(answer["alternatives"])) == 2
+    assert [each["translatedText"] for each in pages] == ["<p>Ein <b>Hund</b> bellt.</p>", "<br>"]
