@@ -109,7 +109,7 @@ def test_an_unusual_photo_is_shown_and_reaches_the_model(page, shouter, encode):
     expect(page.get_by_role("img")).to_have_js_property("naturalWidth", 64)
     submit(page, "A dog.")
     expect(with_photo(page)).to_have_text("A DOG.")
-    dark, light = np.asarray(shouter.photos[0].convert("L"))[0, [0, -1]]
+    dark, light = np.asarray(shouter.photos[-1].convert("L"))[0, [0, -1]]
     assert dark < 30 and light > 220
 
 
@@ -178,6 +178,8 @@ def test_the_first_photo_tells_of_the_download(page, shouter):
     expect(with_photo(page)).to_have_text("FIRST")
     held(page, shouter, "second")
     expect(page.locator("#status")).to_have_text("Translating…")
+    shouter.free.set()
+    expect(with_photo(page)).to_have_text("SECOND")
 
 
 def test_on_a_phone_an_example_brings_the_photos_answer_into_view(page, shouter):
@@ -186,7 +188,7 @@ def test_on_a_phone_an_example_brings_the_photos_answer_into_view(page, shouter)
     expect(page.get_by_role("img")).to_be_visible()
     expect(with_photo(page)).to_have_text("WE HAVE A NEW PLANT.")
     expect(with_photo(page)).to_be_in_viewport(ratio=1)
-    assert shouter.photos[0].size == Image.open(ROOT / "docs/flower.jpg").size
+    assert shouter.photos[-1].size == Image.open(ROOT / "docs/flower.jpg").size
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
