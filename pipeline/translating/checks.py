@@ -29,7 +29,7 @@ from .engine import Engine, Search, Source, Term
 from .way import like_source
 
 GRAVE, MINOR, SLIGHT = 15, 3, 0.3  # nats
-SHORT = 0.6  # of the letters of a sentence of 50 or more, a translation that has fewer is cut short
+LONG, SHORT = 50, 0.6  # letters in a sentence, and the share of them that its translation needs
 FOREIGN = 0.4  # nats a byte by which another language must be likelier
 TASK = re.compile(r"\btranslat\w* (?:\w+ ){0,3}?(\w+) (?:in)?to (\w+)", re.IGNORECASE)
 QUOTE = re.compile('["“”„«»]')
@@ -72,8 +72,11 @@ class Checks(Adviser):
         for name in self._lost_names(source, text):
             yield Fault("name", f"the name {name[0]} is lost", GRAVE)
         ours, theirs = words_of(sentence), words_of(text)
-        if len("".join(theirs)) < SHORT * len("".join(ours)) >= SHORT * 50 and _is_spaced(text):
+        given, written = (len("".join(words)) for words in (ours, theirs))
+        if given >= LONG and written < SHORT * given and _is_spaced(text):
             yield Fault("short", "the translation is cut short", GRAVE)
+        if written > 2 * given + LONG / 2 and _is_spaced(sentence) and not source.terms:
+            yield Fault("long", "the translation is far longer than its source", GRAVE)
         if not all(map(has_lemmas, self.languages)):
             return
         unknown = [

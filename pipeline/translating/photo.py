@@ -1,9 +1,9 @@
 """Lets a photo choose among the senses of a word.
 
 A sense that suits the photo clearly better than the draft's word is proposed, and so is one that
-suits it at all better if the draft as a whole fits badly. It is weighed against the draft by
-log-probability + weight * the sentence's fit to the photo, unless even it fits so badly that the
-photo must show something else.
+fits well where the draft as a whole fits badly. It is weighed against the draft by log-probability
++ weight * the sentence's fit to the photo, unless even it fits so badly that the photo must show
+something else.
 """
 
 import math
@@ -77,11 +77,15 @@ class Looker(Adviser):
         words = (w for each in possible.values() for p in each if p.change for w in p.change.fits)
         self.eyes.texts(list(map(self.prompt.format, words)))  # all in one go
         for case, proposals in possible.items():
-            margin = self.settings.margin
-            needed = 0 if matches[case] < self.settings.misfit else margin
-            leads = sorted(self._fitted(proposals), key=lambda pair: -pair[0])
-            yield from [p for lead, p in leads if not p.ready and lead > needed][:TRIES]
-            yield from (p for lead, p in leads if p.ready and lead > margin)
+            misfits = matches[case] < self.settings.misfit
+            clear = [
+                proposal
+                for lead, fit, proposal in sorted(self._fitted(proposals), key=lambda x: -x[0])
+                if lead > self.settings.margin
+                or (misfits and lead > 0 and fit > self.settings.misfit and not proposal.ready)
+            ]
+            yield from [proposal for proposal in clear if not proposal.ready][:TRIES]
+            yield from (proposal for proposal in clear if proposal.ready)
 
     def weigh(self, candidates: Sequence[Candidate], search: Search) -> Iterable[Opinion]:
         """Of each proposal, the best translation that makes its change."""
@@ -214,8 +218,11 @@ class Looker(Adviser):
                     ready = Draft(candidate.text, candidate.score, candidate.total)
                     yield Proposal(case, [case.source], change=change, ready=ready)
 
-    def _fitted(self, proposals: list[Proposal]) -> Iterator[tuple[float, Proposal]]:
-        """With each one's lead. The encoder would read a word of the source as that language's."""
+    def _fitted(self, proposals: list[Proposal]) -> Iterator[tuple[float, float, Proposal]]:
+        """Each with its word's lead and log-odds.
+
+        The encoder would read a word of the source as that language's.
+        """
         for proposal in proposals:
             change, source = proposal.change, proposal.case.source
             if change and change.new.lower() not in words_of(source.text.lower()):
@@ -224,7 +231,8 @@ class Looker(Adviser):
                     zip(change.fits, self.fits(texts, [source.photo] * len(texts)), strict=True)
                 )
                 leads = {word: fit - fits[change.old] for word, fit in fits.items()}
-                yield leads[change.new], proposal._replace(change=change._replace(fits=leads))
+                fitted = proposal._replace(change=change._replace(fits=leads))
+                yield leads[change.new], fits[change.new] + self.eyes.bias, fitted
 
     def _is_made(self, candidate: Candidate) -> bool:
         """It has the new word, and has lost the old one."""

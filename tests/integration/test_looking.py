@@ -123,6 +123,7 @@ def looked(engine, line, photo, ding=None, terms=None, **settings):
         ("Kranich", BIRD, 101, {}, None),  # the sentence has decided: 20 * 5 nats do not pay
         ("Kranich", BIRD, 10, {"margin": 5}, None),
         ("Kranich", BIRD, 10, {"margin": 5, "misfit": -4}, BIRD),  # the draft fits too badly
+        ("Kranich", BIRD, 10, {"margin": 5, "misfit": 1}, None),  # but so does the other sense
         ("Kranich", BIRD, 0, {"floor": -0.5}, None),  # the draft is far under it
         ("Kranich", BIRD, 0, {"floor": -1.5}, BIRD),
         ("Kranich", "Der Kran des Kranichs", 0, {}, None),  # the old word is still there

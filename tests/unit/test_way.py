@@ -75,6 +75,11 @@ def test_alternatives_are_made_of_each_sentences_next_best():
         ("Apples for $4.", "Äpfel für {m0} Euro.", "the unit Euro is added"),
         ("A man meets Wrzesniak.", "Ein Mann trifft jemanden.", "the name Wrzesniak is lost"),
         ("Two dogs play outside.", "Two dogs play outside.", "the text is not translated"),
+        (
+            "A dog.",
+            "Ein Hund und eine Katze und ein Hund und eine Katze.",
+            "the translation is far longer than its source",
+        ),
         ("A damp cloth.", "Ein damp Tuch.", "damp is not translated"),
         ("A dragonfly.", "Eine Qulibrolle.", "Qulibrolle is not a known word"),
         ("Ein Hund läuft über die grüne Wiese.", "Ein Hund.", "the text seems to be in de, not en"),
