@@ -1,29 +1,36 @@
 """Dictionary forms, by simplemma. In a language that it lacks, each word is its own."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 import simplemma
 
 WORD = regex.compile(r"[\p{L}\p{M}]+")
 
+remembered = lru_cache(2**16)
+
 
 @cache
 def has_lemmas(language: str) -> bool:
     try:
-        simplemma.is_known("a", language)
+        simplemma.is_known("a", language, low_memory=True)
     except ValueError:
         return False
     return True
 
 
+@remembered
 def lemma(word: str, language: str) -> str:
-    return simplemma.lemmatize(word, language) if word and has_lemmas(language) else word
+    listed = word and has_lemmas(language)
+    return simplemma.lemmatize(word, language, low_memory=True) if listed else word
 
 
+@remembered
 def is_known(word: str, language: str) -> bool:
-    return bool(word) and has_lemmas(language) and simplemma.is_known(word, language)
+    return (
+        bool(word) and has_lemmas(language) and simplemma.is_known(word, language, low_memory=True)
+    )
 
 
 def is_inflected(word: str, language: str) -> bool:
@@ -37,6 +44,7 @@ def words_of(text: str) -> list[str]:
     return WORD.findall(text)
 
 
+@remembered
 def is_word(word: str, language: str) -> bool:
     """A known one, or a compound of known ones, perhaps with an ending."""
     if is_known(word, language):

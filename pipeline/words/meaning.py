@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 
 from babel import numbers, units
 from text_to_num import alpha2digit
@@ -103,6 +103,7 @@ def added_numbers(sentence: str, translation: str, source: str) -> list[str]:
     return [number for number in _digits(translation) if not _is_in(number, known.keys())]
 
 
+@lru_cache(1024)  # a sentence comes again with each of its candidates
 def in_digits(text: str, language: str, least: int = 2) -> str | None:
     """The text with its number words as digits, if the language's are known."""
     with suppress(ValueError):
@@ -145,9 +146,9 @@ def changed_units(
     found = []
     sides = list(zip((sentence, translation), languages, strict=True))
     for how, ((text, own), (other, theirs)) in {"lost": sides, "added": sides[::-1]}.items():
-        names = _unit_names(theirs).items()
-        present = {unit for name, meant in names if name in other.lower() for unit in meant}
         for word in AMOUNT.findall(in_digits(text, own) or text):
+            names = _unit_names(theirs).items()
+            present = {unit for name, meant in names if name in other.lower() for unit in meant}
             meant = _unit_names(own).get(word.lower()) or _unit_names(own).get(
                 lemma(word, own).lower()
             )
