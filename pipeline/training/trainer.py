@@ -110,7 +110,9 @@ class Trainer:
         return {"selected": selected, "history": state.history}
 
     def _must_beat_its_start(self) -> bool:
+        """But not with lessons: `val` cannot show that the start has learnt none of them."""
         can_translate = self.run.start != "scratch" or self.run.model.has_base
+        can_translate &= self.run.data != "lessons"
         return can_translate and isinstance(self.run.phase, SelectingPhase)
 
     def _epoch(self, updates: int, advance: Callable[[int], None]) -> None:

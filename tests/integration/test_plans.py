@@ -8,11 +8,13 @@ import sys
 import pytest
 
 from pipeline.config.params import parse_yaml
+from pipeline.config.registry import VARIANTS
 from stages import plans as planning
 
 from ..helpers import LEARNERS, ROOT, settings, shell
 
 ALL = "describe", "systems=[nmt,vmmt_f,vmmt_c]"
+TRANSLATING = {f"translate/{name}" for name in ("nmt", "vmmt_f", "vmmt_c", *VARIANTS)}
 
 
 def of(*systems):
@@ -52,10 +54,11 @@ def touched_by(code, file):
         ("pipeline/models/systems/gated.py", set()),
         ("pipeline/report/page.css", {"report"}),
         ("pipeline/cli/translate.py", set()),
-        ("pipeline/translator.py", set()),
-        ("pipeline/looking/looker.py", set()),
+        ("pipeline/translator.py", TRANSLATING),
+        ("pipeline/translating/checks.py", TRANSLATING),
+        ("pipeline/teaching/lessons.py", set()),
         ("pipeline/models/backbones/lstm.py", set()),
-        ("pipeline/vision/extract.py", {"features"}),
+        ("pipeline/vision/extract.py", {"features", *TRANSLATING}),
         ("pipeline/corpora/sample.py", {"corpus"}),
         ("pipeline/evaluation/beer.py", {"evaluate"}),
     ],
