@@ -52,7 +52,7 @@ def translate_sheet(
     """Returns the number of rows to review. `folder` has the photos, and `options` go to `answer`."""
     look = translator.look
     settings = dict(options, look=look.model_dump(), precision=translator.precision, models=models)
-    files = [*models, Path(look.glossary), Path(look.dictionary)]
+    settings["terms"], files = str(translator.glossary.entries), [*models, Path(look.dictionary)]
     fingerprint = Fingerprint(settings | {"languages": translator.languages}, files)
     answer = partial(translator.answer, advance=lambda done: None, **options)
     return fill(sheet, folder, output, translator.languages[1], answer, fingerprint, explain)

@@ -57,7 +57,7 @@ class Glossary:
 
     def read(self, path: Path) -> Self:
         """Lines such as `crane: Kran; Kranich`, or a table: term, translation, gender, plural."""
-        if not path.is_file():
+        if path.is_dir() or not path.exists():
             raise InputError(f"the glossary {path} is not a file")
         entries: dict[tuple[str, ...], Entry] = {}
         for number, cells in _rows(path):
