@@ -100,7 +100,7 @@ def test_a_glossary_that_changes_discards_the_interrupted_work(run, tmp_path, mo
         patch.setattr(filling, "publish", interrupt)
         run(table, using=translator)
     glossary.write_text("sofa: Sofa\n")
-    run(table, using=translator)
+    run(table, using=Translator.load(MODEL, look={"glossary": glossary}))
     assert "starting clean" in capsys.readouterr().out
 
 
