@@ -34,6 +34,8 @@ MEASURE = rf"""
 HOUR = r"(?:1[0-2]|0?[1-9])(?:[:.][0-5]\d)?"
 CLOCK = rf"""
     (?:(?P<since>{HOUR})[-–])?(?P<hour>{HOUR})\ ?(?P<half>[AaPp])(?:[Mm]\b|\.[Mm]\b(?:\.(?!$|\ \p{{Lu}}))?)
+  | (?P<since>{HOUR})
+    (?=\ (?P<range>and|to|or|till|until)\ (?P<hour>{HOUR})\ ?(?P<half>[AaPp])\.?[Mm]\b)
   | (?:[01]?\d|2[0-3]):[0-5]\d(?![:\d])"""
 # A whole hour, one with minutes, and what follows the last of them.
 CLOCKS = {"de": ("{}", "{}:{:02}", " Uhr"), "fr": ("{} h", "{} h {:02}", "")}
@@ -94,6 +96,8 @@ def clock(found: regex.Match, target: str) -> str:
         times.append((hour % 12 + 12 * (found["half"] in "Pp"), minute))
     if times[0] > times[-1]:  # 9-5 pm
         times[0] = (times[0][0] + 12) % 24, times[0][1]
+    if found["range"]:  # in "from 3 to 6 pm", the second is an item of its own
+        del times[1]
     return "–".join((exact if time[1] else whole).format(*time) for time in times) + word
 
 

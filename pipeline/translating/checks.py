@@ -12,6 +12,7 @@ from ..text.items import Item
 from ..text.marks import MARK, TAG, Word, filled, partner_of
 from ..text.markup import clauses
 from ..text.quantities import locale_of
+from ..words import grammalecte
 from ..words.lemmas import has_lemmas, is_known, is_word, words_of
 from ..words.meaning import (
     NEGATIONS,
@@ -79,9 +80,7 @@ class Checks(Adviser):
             yield Fault("long", "the translation is far longer than its source", GRAVE)
         if not all(map(has_lemmas, self.languages)):
             return
-        unknown = [
-            w for w in theirs if len(w) > 2 and w not in told and not is_word(w, self.languages[1])
-        ]
+        unknown = [w for w in theirs if len(w) > 2 and w not in told and not self._exists(w)]
         common = {word.lower() for word in ours if word.islower()}
         copied = [word for word in theirs if word.lower() in common]
         if len(copied) > max(len(theirs) / 2, 1) and not source.terms:
@@ -94,6 +93,13 @@ class Checks(Adviser):
                 own.lower() in word.lower() for own in ours if own[0].isupper() and len(own) > 2
             ):
                 yield Fault("word", f"{word} is not a known word", SLIGHT)
+
+    def _exists(self, word: str) -> bool:
+        """simplemma lacks French words that never change their form, such as "pas" and "très"."""
+        if (known := is_word(word, self.languages[1])) or self.languages[1] != "fr":
+            return known
+        listed = grammalecte.headwords()
+        return listed is None or not listed.isdisjoint([word.lower(), word.lower()[:-1]])
 
     def _lost_names(self, source: Source, translation: str) -> list[re.Match[str]]:
         """Capitalised words that no dictionary has, and that the translation has nothing like."""
@@ -190,7 +196,8 @@ def _is_spaced(text: str) -> bool:
 def other_language(text: str, language: str) -> str | None:
     """The text's language, if half its words are unknown in this one and another is far likelier."""
     words = [word for word in words_of(text) if len(word) > 1]
-    if len(words) < 3 or sum(not is_known(word, language) for word in words) < len(words) / 2:
+    unknown = [word for word in words if not is_known(word, language)]
+    if len(words) < 3 or len(unknown) < len(words) / 2 or all(map(str.istitle, unknown)):  # names
         return None
     scores = languages_of(text := MARK.sub("", text)[:2000].lower())
     best, own = next(iter(scores)), scores.get(language.split("-")[0])

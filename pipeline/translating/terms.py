@@ -1,5 +1,6 @@
 """Sees that a glossary's terms are used, and lets the sentence choose among a term's senses."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from .choosing import Adviser, Candidate, Case, Fault, Opinion, Proposal
 from .engine import Engine, Search, Term
 
 UNUSED, UNINFLECTED = 1000, 100  # nats
+INFINITIVE = re.compile("(?:e[nr]|ir|re)$")
 
 
 class Terms(Adviser):
@@ -27,6 +29,7 @@ class Terms(Adviser):
                     term = Term(mention.start, mention.end, sense[0])
                     yield Proposal(case, [case.source.with_term(term)])
             if unused := self._unused(case.best):
+                yield _without_originals(case, unused)
                 yield _as_items(case, unused)
 
     def weigh(self, candidates: Sequence[Candidate], search: Search) -> Iterable[Opinion]:
@@ -47,7 +50,10 @@ class Terms(Adviser):
 
     def _unused(self, candidate: Candidate) -> list[Mention]:
         def used(word: Word) -> bool:
-            return has_phrase(candidate.case.source.plain(candidate.text), word.text, self.language)
+            text = candidate.case.source.plain(candidate.text)
+            stem = "" if word.noun else INFINITIVE.sub("", word.text)  # "balance" has two lemmas
+            inflected = len(stem) > 3 and re.search(rf"(?i)\b{re.escape(stem)}\w{{0,5}}\b", text)
+            return bool(inflected) or has_phrase(text, word.text, self.language)
 
         mentions = candidate.case.mentions
         return [m for m in mentions if not any(used(w) for sense in m.senses for w in sense)]
@@ -55,6 +61,14 @@ class Terms(Adviser):
 
 class _Inserting(partial[str]):
     """Puts terms in as they are listed."""
+
+
+def _without_originals(case: Case, mentions: Sequence[Mention]) -> Proposal:
+    """While a verb or an adjective stays in the source, an engine may prefer its own word for it."""
+    source = case.source
+    for start, end, senses in mentions:
+        source = source.with_term(Term(start, end, Word(senses[0][0].text)))
+    return Proposal(case, [source])
 
 
 def _as_items(case: Case, mentions: Sequence[Mention]) -> Proposal:

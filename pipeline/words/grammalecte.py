@@ -4,6 +4,7 @@ import io
 import re
 import sys
 import tarfile
+from functools import cache
 from pathlib import Path
 
 from ..support.download import fetch
@@ -50,6 +51,15 @@ def grammar(path: Path) -> Grammar:
             nouns[word] = Noun(gender, _plural(word, flags))
     nouns |= {word: nouns[word]._replace(gender="") for word in both}
     return Grammar(nouns, frozenset(others), head_last=False)
+
+
+@cache
+def headwords() -> frozenset[str] | None:
+    """With the parts of those that have a hyphen or an apostrophe."""
+    if not (path := locate()):
+        return None
+    entries = (re.split("[/ ]", line)[0].lower() for line in read_lines(path))
+    return frozenset(part for entry in entries for part in re.split("[-'’]", entry))
 
 
 def _plural(word: str, flags: str) -> str:

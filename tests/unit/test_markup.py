@@ -65,6 +65,7 @@ def test_sentences_are_found_with_their_marks(text, sentences):
         ),
         ("6 pm, 10.30 am, 12 am", "18 Uhr, 10:30 Uhr, 0 Uhr", "18 h, 10 h 30, 0 h"),
         ("a dime ($.10)", *["a dime (0,10 $)"] * 2),
+        ("from 3 to 6 pm", "from 15 Uhr to 18 Uhr", "from 15 h to 18 h"),
         ("open 9-5 pm", "open 9–17 Uhr", "open 9 h–17 h"),
         *[
             [typed] * 3

@@ -97,6 +97,7 @@ def test_what_cannot_be_mended_is_noted(line, translation, note):
 @pytest.mark.parametrize(
     ("line", "translation"),
     [
+        ("Zoë smiles in Çeşme.", "Zoë lächelt in Çeşme."),
         ("A gas cylinder.", "Eine Gasflasche."),
         ("A no parking sign.", "Ein Parkverbotsschild."),
         ("A man with no shirt.", "Ein Mann ohne Hemd."),
@@ -252,3 +253,16 @@ def test_a_unit_that_was_converted_travels_with_its_number():
     )
     result = answer(engine, "It is 3 miles away.")
     assert (result.translation, result.notes) == ("Es ist 3 Meilen entfernt.", ())
+
+
+def test_a_verb_that_the_engine_overrules_is_told_again_without_the_original():
+    script = {"He [schleudern] it.": ["Er schleudert es."]}
+    request = Request("He throws it.", terms={"throw": "schleudern"})
+    result = answer(Scripted(script, default=["Er wirft es."]), request)
+    assert (result.translation, result.notes) == ("Er schleudert es.", ())
+
+
+def test_french_words_that_never_change_are_known(monkeypatch):
+    monkeypatch.setattr(grammalecte, "headwords", lambda: frozenset({"pas", "debout"}))
+    engine = Scripted(default=["Il n'est pas debout, le guind."], languages=("en", "fr"))
+    assert answer(engine, "The penguin is not standing.").notes == ("guind is not a known word",)
