@@ -1,7 +1,7 @@
 """Lets a photo choose among the senses of a word.
 
 A sense that suits the photo clearly better than the draft's word is proposed, and so is one that
-fits well where the draft as a whole fits badly. It is weighed against the draft by log-probability
+makes a draft fit that fitted badly. It is weighed against the draft by log-probability
 + weight * the sentence's fit to the photo, unless even it fits so badly that the photo must show
 something else.
 """
@@ -77,15 +77,11 @@ class Looker(Adviser):
         words = (w for each in possible.values() for p in each if p.change for w in p.change.fits)
         self.eyes.texts(list(map(self.prompt.format, words)))  # all in one go
         for case, proposals in possible.items():
-            misfits = matches[case] < self.settings.misfit
-            clear = [
-                proposal
-                for lead, fit, proposal in sorted(self._fitted(proposals), key=lambda x: -x[0])
-                if lead > self.settings.margin
-                or (misfits and lead > 0 and fit > self.settings.misfit and not proposal.ready)
-            ]
-            yield from [proposal for proposal in clear if not proposal.ready][:TRIES]
-            yield from (proposal for proposal in clear if proposal.ready)
+            margin = self.settings.margin
+            needed = 0 if matches[case] < self.settings.misfit else margin
+            leads = sorted(self._fitted(proposals), key=lambda pair: -pair[0])
+            yield from [p for lead, p in leads if not p.ready and lead > needed][:TRIES]
+            yield from (p for lead, p in leads if p.ready and lead > margin)
 
     def weigh(self, candidates: Sequence[Candidate], search: Search) -> Iterable[Opinion]:
         """Of each proposal, the best translation that makes its change."""
@@ -104,12 +100,18 @@ class Looker(Adviser):
         for candidate in candidates:
             if not candidate.proposal.change:
                 yield Opinion()
-            elif candidate in made and matches[candidate] > self.settings.floor:
+            elif candidate in made and matches[candidate] > self._bar(candidate.proposal.change):
                 draft = candidate.case.best
                 gain = candidate.per_unit(values[candidate] - values[draft], search)
                 yield Opinion(draft.merit - candidate.merit + gain)
             else:
                 yield Opinion(-math.inf)
+
+    def _bar(self, change: Change) -> float:
+        """A sense that was tried only because the draft fits badly must end that."""
+        settings = self.settings
+        clear = change.fits[change.new] > settings.margin
+        return settings.floor if clear else max(settings.floor, settings.misfit)
 
     def _matches(self, candidates: Sequence[Candidate]) -> list[float]:
         """The encoder's log-odds that each is its photo's caption."""
@@ -218,8 +220,8 @@ class Looker(Adviser):
                     ready = Draft(candidate.text, candidate.score, candidate.total)
                     yield Proposal(case, [case.source], change=change, ready=ready)
 
-    def _fitted(self, proposals: list[Proposal]) -> Iterator[tuple[float, float, Proposal]]:
-        """Each with its word's lead and log-odds.
+    def _fitted(self, proposals: list[Proposal]) -> Iterator[tuple[float, Proposal]]:
+        """Each with its word's lead.
 
         The encoder would read a word of the source as that language's.
         """
@@ -232,7 +234,7 @@ class Looker(Adviser):
                 )
                 leads = {word: fit - fits[change.old] for word, fit in fits.items()}
                 fitted = proposal._replace(change=change._replace(fits=leads))
-                yield leads[change.new], fits[change.new] + self.eyes.bias, fitted
+                yield leads[change.new], fitted
 
     def _is_made(self, candidate: Candidate) -> bool:
         """It has the new word, and has lost the old one."""
