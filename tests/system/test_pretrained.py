@@ -92,3 +92,13 @@ def test_it_gives_the_committed_translations_of_test_2016():
     sentences = read_lines(SHARED / "multi30k/data/task1/raw/test_2016_flickr.en.gz")[:100]
     found = map(MOSES.normaliser("de"), translator.translate(sentences, carry=False))
     assert list(found) == read_lines(committed / "test_2016_flickr.txt")[:100]
+
+
+@downloads
+@needs_shared
+def test_an_unrelated_photo_changes_nothing():
+    translator, hand = (
+        Translator.load(ROOT / "pretrained/t5-en-de"),
+        SHARED / "stamps/images/231.png",
+    )
+    assert translator.translate(["A dog runs."], hand) == ["Ein Hund rennt."]
