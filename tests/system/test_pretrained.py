@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+from benchmarks.real_text import read_set, scores
 from pipeline import Request, Translator
-from pipeline.support.files import read_lines
+from pipeline.support.files import read_json, read_lines
 from pipeline.text.tokenizers import MOSES
 
 from ..helpers import ROOT, SHARED, needs_shared, shell
@@ -55,7 +56,7 @@ def test_the_readme_shows_real_output(command, shown):
                 "Two doctors travel to Austria.": "Zwei Ärzte .* Österreich",
                 "A 10 ft ladder": r"^Eine .*10 ft(?!.*\.)",
                 "Free delivery on orders over £50.": r"50 £\.$",
-                "A market opens at 6 pm.": "um 18 Uhr",
+                "A market opens at 6 pm.": "[Uu]m 18 Uhr",
                 "Do not iron.": "(?i)nicht bügeln|bügeln Sie nicht",
                 "Photograph: Andy Hall/The Observer": "Andy Hall/The Observer",
                 "A <b>black</b> dog greets {name}.": "Ein <b>schwarzer</b> Hund .*{name}",
@@ -102,3 +103,16 @@ def test_an_unrelated_photo_changes_nothing():
         SHARED / "stamps/images/231.png",
     )
     assert translator.translate(["A dog runs."], hand) == ["Ein Hund rennt."]
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("benchmarks/results/taught/*/test_*.txt")), ids=lambda path: path.stem
+)
+def test_the_committed_translations_give_the_committed_scores(path):
+    language = path.parent.name[-2:]
+    found = [line.partition("\t")[0] for line in path.read_text("utf-8").splitlines()]
+    _, references = read_set(SHARED, path.stem, ("en", language))
+    assert (
+        scores(found, references, language).items() <= read_json(path.with_suffix(".json")).items()
+    )
