@@ -44,11 +44,12 @@ class Checks(Adviser):
         cases = dict.fromkeys(candidate.case for candidate in candidates)
         foreign = {case: other_language(case.source.text, self.languages[0]) for case in cases}
         for candidate in candidates:
-            faults = list(self.faults(candidate.case.source, candidate.text))
             if other := foreign[candidate.case]:
                 note = f"the text seems to be in {other}, not {self.languages[0]}"
-                faults = [Fault("language", note, 0)]
-            elif candidate.total < self.engine.unsure * count_words(candidate.text):
+                yield Opinion(faults=[Fault("language", note, 0)])
+                continue
+            faults = list(self.faults(candidate.case.source, candidate.text))
+            if candidate.total < self.engine.unsure * count_words(candidate.text):
                 faults.append(Fault("confidence", "low confidence", 0))
             yield Opinion(faults=faults)
 

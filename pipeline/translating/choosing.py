@@ -33,6 +33,7 @@ class Proposal(NamedTuple):
     finish: Callable[..., str] = str  # from a translation of each part to one with the case's marks
     change: Change | None = None
     ready: Draft | None = None  # if there is no need to ask
+    faults: Sequence["Fault"] = ()  # that all its translations have
 
 
 class Opinion(NamedTuple):
@@ -125,5 +126,6 @@ def _candidates(
         each = [[proposal.ready]] if proposal.ready else [next(answers) for _ in proposal.parts]
         for parts in zip(*each, strict=False):
             text, score = proposal.finish(*(p.text for p in parts)), fmean(p.score for p in parts)
-            made.append(Candidate(proposal, text, score, sum(p.total for p in parts), score))
+            total = sum(p.total for p in parts)
+            made.append(Candidate(proposal, text, score, total, score, list(proposal.faults)))
     return made

@@ -43,9 +43,6 @@ class Terms(Adviser):
                 Fault("term", f"the term {mention.senses[0][0].text} is not used", UNUSED)
                 for mention in self._unused(candidate)
             ]
-            if isinstance(candidate.proposal.finish, _Inserting):
-                words = ", ".join(candidate.proposal.finish.keywords["written"].values())
-                faults.append(Fault("term", f"check the grammar around {words}", UNINFLECTED))
             yield Opinion(scores.get(candidate, candidate.score) - candidate.score, faults)
 
     def _unused(self, candidate: Candidate) -> list[Mention]:
@@ -57,10 +54,6 @@ class Terms(Adviser):
 
         mentions = candidate.case.mentions
         return [m for m in mentions if not any(used(w) for sense in m.senses for w in sense)]
-
-
-class _Inserting(partial[str]):
-    """Puts terms in as they are listed."""
 
 
 def _without_originals(case: Case, mentions: Sequence[Mention]) -> Proposal:
@@ -76,4 +69,5 @@ def _as_items(case: Case, mentions: Sequence[Mention]) -> Proposal:
     source = case.source
     items = [Item(m.start, m.end, "thing", m.senses[0][0].text) for m in mentions]
     part, written = source.with_items(items)
-    return Proposal(case, [part], _Inserting(filled, written=written))
+    fault = Fault("term", f"check the grammar around {', '.join(written.values())}", UNINFLECTED)
+    return Proposal(case, [part], partial(filled, written=written), faults=[fault])

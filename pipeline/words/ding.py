@@ -1,14 +1,12 @@
 """Frank Richter's German-English dictionary, Ding (TU Chemnitz, GPL)."""
 
 import re
-import sys
-import tarfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from ..support.download import fetch
-from ..support.errors import InputError
-from ..support.files import read_lines, write_bytes
+from ..support.files import read_lines
+from .archives import unpacked
 from .grammar import Grammar, Noun
 
 INSTALLED = Path("/usr/share/trans/de-en")  # by Debian's trans-de-en
@@ -22,21 +20,10 @@ def locate(setting: str) -> Path | None:
     """`setting` is a path, auto or none."""
     if setting != "auto":
         return None if setting == "none" else Path(setting)
-    if INSTALLED.is_file():
-        return INSTALLED
-    try:
-        archive = fetch(
-            ARCHIVE, SHA256, "Install trans-de-en, or name Ding's de-en.txt", host=MAKER
-        )
-    except InputError as error:
-        print(f"note: {error}", file=sys.stderr)
-        return None
-    if not (path := archive.with_name("de-en.txt")).is_file():
-        with tarfile.open(archive) as files:
-            member = files.extractfile("ding-1.9/de-en.txt")
-            assert member, "the checksum vouches for it"
-            write_bytes(path, member.read())
-    return path
+    advice = "Install trans-de-en, or name Ding's de-en.txt"
+    return unpacked(
+        INSTALLED, lambda: fetch(ARCHIVE, SHA256, advice, host=MAKER), "ding-1.9/de-en.txt"
+    )
 
 
 def grammar(path: Path) -> Grammar:

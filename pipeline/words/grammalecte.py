@@ -1,15 +1,12 @@
 """French genders, from Grammalecte's spelling dictionary (MPL 2.0), as Debian packages it."""
 
-import io
 import re
-import sys
-import tarfile
 from functools import cache
 from pathlib import Path
 
 from ..support.download import fetch
-from ..support.errors import InputError
-from ..support.files import read_lines, write_bytes
+from ..support.files import read_lines
+from .archives import unpacked
 from .grammar import Grammar, Noun
 
 INSTALLED = Path("/usr/share/hunspell/fr.dic")
@@ -20,20 +17,13 @@ XZ = b"\xfd7zXZ\0"
 
 
 def locate() -> Path | None:
-    if INSTALLED.is_file():
-        return INSTALLED
-    try:
-        package = fetch(PACKAGE, SHA256, "Install hunspell-fr-classical.", host=HOST)
-    except InputError as error:
-        print(f"note: {error}", file=sys.stderr)
-        return None
-    if not (path := package.with_name("fr.dic")).is_file():
-        data = package.read_bytes()  # the last of a package's archives holds its files
-        with tarfile.open(fileobj=io.BytesIO(data[data.rindex(XZ) :])) as files:
-            member = files.extractfile(f".{INSTALLED}")
-            assert member, "the checksum vouches for it"
-            write_bytes(path, member.read())
-    return path
+    """The last of a package's archives holds its files."""
+    return unpacked(
+        INSTALLED,
+        lambda: fetch(PACKAGE, SHA256, "Install hunspell-fr-classical.", host=HOST),
+        f".{INSTALLED}",
+        lambda data: data[data.rindex(XZ) :],
+    )
 
 
 def grammar(path: Path) -> Grammar:
