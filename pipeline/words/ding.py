@@ -29,7 +29,7 @@ def locate(setting: str) -> Path | None:
 def grammar(path: Path) -> Grammar:
     """From lines such as `Kiste {f} | Kisten {pl} :: box | boxes`. The commonest entry counts."""
     genders, plurals = defaultdict[str, Counter[str]](Counter), dict[tuple[str, str], str]()
-    others = set[str]()
+    verbs, adjectives = set[str](), set[str]()
     for line in read_lines(path):
         first, second, *_ = *line.partition(" :: ")[0].split(" | ", 2), ""
         several = [word for word, tag in TAGGED.findall(second) if tag == "pl"]
@@ -39,12 +39,12 @@ def grammar(path: Path) -> Grammar:
                 if own := [plural for plural in several if _is_plural_of(plural, word)]:
                     plurals.setdefault((word, tag), own[0])
             elif tag in ("adj", "vt", "vi", "vr"):
-                others.add(word)
+                (adjectives if tag == "adj" else verbs).add(word)
         if re.search(r"\{v[tir]\}", first):
-            others.update(re.findall(r"\b([a-zäöüß]{3,}n)(?= \{v|;)", first))
+            verbs.update(re.findall(r"\b([a-zäöüß]{3,}n)(?= \{v|;)", first))
     chosen = ((word, counts.most_common(1)[0][0]) for word, counts in genders.items())
     nouns = {word: Noun(gender, plurals.get((word, gender), "")) for word, gender in chosen}
-    return Grammar(nouns, frozenset(others))
+    return Grammar(nouns, frozenset(verbs), frozenset(adjectives))
 
 
 def _is_plural_of(plural: str, word: str) -> bool:

@@ -28,19 +28,21 @@ def locate() -> Path | None:
 
 def grammar(path: Path) -> Grammar:
     """Lines such as `cheval/X.() po:nom is:mas`. One with no gender has a feminine form too."""
-    nouns, others, both = dict[str, Noun](), set(), set()
+    nouns, verbs, adjectives, both = dict[str, Noun](), set(), set(), set()
     for line in read_lines(path):
         entry, *fields = line.split() or [""]
         word, _, flags = entry.partition("/")
-        if any(re.match(r"po:(adj|v\d)", field) for field in fields):
-            others.add(word)
+        if any(re.match(r"po:v\d", field) for field in fields):
+            verbs.add(word)
+        if "po:adj" in fields:
+            adjectives.add(word)
         if "po:nom" in fields and word.islower():
             gender = "f" if "is:fem" in fields else "m"
             if "is:epi" in fields or (word in nouns and nouns[word].gender != gender):
                 both.add(word)
             nouns[word] = Noun(gender, _plural(word, flags))
     nouns |= {word: nouns[word]._replace(gender="") for word in both}
-    return Grammar(nouns, frozenset(others), head_last=False)
+    return Grammar(nouns, frozenset(verbs), frozenset(adjectives), head_last=False)
 
 
 @cache

@@ -1,7 +1,7 @@
 """A target language's nouns, with their genders and plurals, and its verbs and adjectives."""
 
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ..text.marks import Word
@@ -15,8 +15,13 @@ class Noun(NamedTuple):
 @dataclass(frozen=True)
 class Grammar:
     nouns: dict[str, Noun] = field(default_factory=dict)
-    others: frozenset[str] = frozenset()  # verbs and adjectives
+    verbs: frozenset[str] = frozenset()
+    adjectives: frozenset[str] = frozenset()
     head_last: bool = True  # of a compound or a phrase, as in German
+
+    @cached_property
+    def others(self) -> frozenset[str]:
+        return self.verbs | self.adjectives
 
     def noun(self, word: str) -> Noun | None:
         """A compound that is not listed goes by its head."""
