@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from os.path import commonprefix
 from random import Random
 
 from ..text.marks import Word
@@ -34,7 +33,7 @@ class Swaps:
 
     def other(self, word: Word, written: str) -> tuple[Word, str]:
         """A verb or an adjective, and its form with the ending that is `written`."""
-        stem = len(commonprefix([word.text, written.lower()]))
+        stem = max(n for n in range(len(written) + 1) if word.text.startswith(written[:n].lower()))
         dropped, added = word.text[stem:], written[stem:]
         pool = self.alike[self._pattern(word.text)] if stem > 1 and len(dropped) < 3 else []
         for new in self.rng.sample(pool, min(TRIES, len(pool))):
