@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from pipeline.config.schema import Corpus, Params
+from pipeline.config.schema import Params
 from pipeline.config.types import NO_PATH
 from pipeline.corpora import reader_of
 from pipeline.corpora.additions import read_sources, with_extras, without_extras
@@ -34,7 +34,7 @@ def write_corpus(params: Params) -> None:
     shutil.rmtree(paths.PHOTOS, ignore_errors=True)
     splits = with_extras(reader_of(corpus).read(without_extras(params), paths.PHOTOS), corpus)
     require_sound(splits, corpus)
-    captions, contrasts = read_sources(params), read_contrasts(params.evaluate.contrasts, corpus)
+    captions, contrasts = read_sources(params), read_contrasts(params)
     folders = folders_of(corpus, paths.PHOTOS)
     album = Album([*splits.values(), *contrasts.values(), captions], folders)
     held_out = HeldOut(splits | contrasts, album)
@@ -74,10 +74,11 @@ def write_corpus(params: Params) -> None:
     skip(*(folder for folder in (paths.PHOTOS, paths.GENERAL) if not folder.exists()))
 
 
-def read_contrasts(folder: str, corpus: Corpus) -> dict[str, Split]:
-    if folder == NO_PATH:
-        return {}
-    return {CONTRASTS: Contrasts.held_out(Path(folder), corpus.languages)}
+def read_contrasts(params: Params) -> dict[str, Split]:
+    return {
+        f"{CONTRASTS} ({contrasts.title})": Contrasts.held_out(folder, params.corpus.languages)
+        for folder, contrasts in Contrasts.of(params).items()
+    }
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 from pipeline.config.registry import DESCRIBERS
 from pipeline.config.types import NO_PATH
 from pipeline.corpora.split import Split, part_of
-from pipeline.evaluation.contrastive import RUN, Contrasts
+from pipeline.evaluation.contrastive import Contrasts
 from pipeline.models.ensemble import load_models
 from pipeline.models.stored import TrainedModel
 from pipeline.ops.precision import decoding_device
@@ -44,7 +44,7 @@ def translate_splits(models: list[Path], output: Path) -> None:
     device = decoding_device(params.training.device)
     splits = SplitTranslator(model, device, decode, look, read_mask(), writer)
     with staged(output) as folder:
-        if params.evaluate.contrasts != NO_PATH and not describes:
-            beam = splits.options.get("beam", 5)
-            write_json(folder / RUN, Contrasts.of(params).run(splits.translator, beam))
+        for contrasts in () if describes else Contrasts.of(params).values():
+            found = contrasts.run(splits.translator, beam=splits.options.get("beam", 5))
+            write_json(folder / f"{contrasts.name}.json", found)
         splits.write_all({name: given(name) for name in ("val", *params.corpus.tests)}, folder)

@@ -2,7 +2,8 @@
 
 from dataclasses import asdict
 
-from pipeline.evaluation.contrastive import Contrasts, runs_of
+from pipeline.evaluation.contrast_results import ContrastResults, contrast_headline
+from pipeline.evaluation.contrastive import Contrasts
 from pipeline.evaluation.curves import plot_rows
 from pipeline.evaluation.details import Details
 from pipeline.evaluation.metrics import scorer_for
@@ -21,7 +22,7 @@ def main() -> None:
     params = planned_params()
     outputs, scorer = Outputs(params, FOLDERS), scorer_for(params)
     seeds = max(len(system.folders) for system in outputs.systems)
-    splits, results = {}, {}
+    splits, results, contrasts = {}, {}, {}
     signatures: dict[str, str] = {}
     for system in outputs.systems:
         if system.kind == "outside":
@@ -40,13 +41,14 @@ def main() -> None:
                         write_json(metrics / "photographed" / file, row)
             for warning in splits[split].notes:
                 print(f"note on {split}: {warning}")
-        for name, runs in runs_of(outputs.systems).items():
-            figures = Contrasts.of(params).figures(runs)
-            for figure, (low, high) in figures.pop("intervals").items():
-                figures |= {f"{figure}_low": low, f"{figure}_high": high}
-            write_json(metrics / "contrasts" / f"{name}.json", figures | {"seeds": len(runs)})
+        for each in Contrasts.of(params).values():
+            paired = ContrastResults(outputs, each, params.evaluate.baseline)
+            contrasts[each.title] = paired.scored()
+            for name, result in paired.results.items():
+                write_json(metrics / each.metrics / f"{name}.json", contrast_headline(result))
         note = coverage_note(min(facts.seeds for facts in splits.values()))
-        write_json(details / "details.json", asdict(Details(signatures, note, splits, results)))
+        whole = Details(signatures, note, splits, results, contrasts)
+        write_json(details / "details.json", asdict(whole))
         write_json(details / "curves.json", plot_rows(joined_curves(outputs)))
     print(f"scores are in {paths.METRICS}/; see them with `dvc metrics show`. {note}")
 

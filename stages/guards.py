@@ -10,7 +10,7 @@ from operator import getitem
 from pathlib import Path
 from typing import IO
 
-from pipeline.config.schema import PATH_KEYS
+from pipeline.config.schema import PATH_KEYS, listed
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json
 from pipeline.support.resume import digest
@@ -58,13 +58,15 @@ def require_as_planned(stage: str) -> None:
     """The code, and the files that settings name, must be those that `configure` saw."""
     own, params = paths.SETTINGS / PLAN_NAMES.get(stage, stage), read_json(paths.PARAMS)
     files = filter(Path.exists, (own.with_suffix(".json"), *own.rglob("*.json")))
-    expected: dict[Path, str] = {}
+    expected: dict[tuple[Path, ...], str] = {}
     for plan in filter(None, map(read_json, files)):
-        expected |= {paths.CODE / name: state for name, state in plan["code"].items()}
+        expected |= {(paths.CODE / name,): state for name, state in plan["code"].items()}
         for key in plan["files"].keys() & PATH_KEYS:
-            expected[Path(reduce(getitem, key.split("."), params))] = plan["files"][key]
-    for path, state in expected.items():
-        if digest([path]) != state:
+            named = listed(reduce(getitem, key.split("."), params))
+            expected[tuple(map(Path, named))] = plan["files"][key]
+    for watched, state in expected.items():
+        if digest(watched) != state:
+            path = " or ".join(map(str, watched))
             raise InputError(f"{path} has changed since this run began; start the run again")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.config.registry import ENSEMBLE, METRIC_FILES, backbone_file, system_file
-from pipeline.config.schema import EXECUTION, PATH_KEYS, Params
+from pipeline.config.schema import EXECUTION, PATH_KEYS, Params, listed
 from pipeline.corpora.locating import unwatched_state
 from pipeline.models import system_class
 from pipeline.planning.runs import needing_images, network, plan, reads
@@ -32,10 +32,11 @@ def plans(params: Params) -> dict[str, Plan]:
     """
     imports = Imports(ROOT, [ROOT / "pipeline" / name for name in ("config", "planning")])
     values, found = params.model_dump(), dict[str, Plan]()
-    named = {key: Path(_value(values, key)) for key, stages in PATH_KEYS.items() if stages}
+    watched = (key for key, stages in PATH_KEYS.items() if stages)
+    named = {key: [*map(Path, listed(_value(values, key)))] for key in watched}
     if params.corpus.mask in NAMES:
         del named["corpus.mask"]
-    files = {key: digest([path]) for key, path in named.items() if path.exists()}
+    files = {key: digest(own) for key, own in named.items() if all(map(Path.exists, own))}
     if state := unwatched_state(params.corpus):
         files["photos"] = state
     watchers = PATH_KEYS | {"photos": ("corpus",)}

@@ -9,7 +9,7 @@ from pipeline.config.params import load_params
 from pipeline.corpora.split import Split, part_of
 from pipeline.evaluation.forms import Language
 from pipeline.planning.presets import compose
-from pipeline.support.files import write_json, write_lines, write_text
+from pipeline.support.files import read_lines, write_json, write_lines, write_text
 from pipeline.vision.inventory import Inventory
 
 from .helpers import ROOT
@@ -102,4 +102,47 @@ def experiment(folder, *arguments, size=120, photographed=40, kl=2.0, swap_loss=
             write_run(folder, run, outputs, LATENT, **figures)
         else:
             write_run(folder, run, outputs)
+    return folder
+
+
+def write_photos(folder, count):
+    (folder / "images").mkdir(parents=True, exist_ok=True)
+    for i in range(count):
+        Image.new("RGB", (64, 48), (9 * i, 120, 40)).save(folder / f"images/{i}.png")
+    return [f"{i}.png" for i in range(count)]
+
+
+def write_commute(folder, pairs):
+    right = [f"{word} {i} ist hier." for i in range(pairs) for word in ("Der Kran", "Die Fliege")]
+    files = {
+        "src.en": [f"Thing {i // 2} is <here>." for i in range(2 * pairs)],
+        "correct.de": right,
+        "incorrect.de": [right[i ^ 1] for i in range(2 * pairs)],
+        "img.order": write_photos(folder, 2 * pairs),
+    }
+    for name, lines in files.items():
+        write_lines(folder / name, lines)
+    return folder
+
+
+def write_dejavu(folder):
+    keys = ["crane\t{}\tkran\t", "crane\t{}\tKranich, vogel\t"]
+    keys += ["wing\t{}\tflügel\taile", "wing\t{}\tkotflügel\tgarde-boue"]
+    rows = map(str.format, keys, write_photos(folder, 4))
+    write_lines(folder / "senses.tsv", ["word\timage\tde\tfr", *rows])
+    return folder
+
+
+def with_contrasts(folder, *arguments, **options):
+    """An `experiment` in which `gated` has both lines of 9 pairs in 12. The others have one."""
+    sets = write_commute(folder / "commute", 12), write_dejavu(folder / "dejavu")
+    experiment(folder, f"evaluate.contrasts=[{sets[0]},{sets[1]}]", *arguments, **options)
+    right = read_lines(sets[0] / "correct.de")
+    for run in (folder / "runs/translations").iterdir():
+        seen = 18 * run.name.startswith("gated")
+        chosen = [i if i < seen else i - i % 2 for i in range(24)]
+        scores = {"right": [int(i == c) for i, c in enumerate(chosen)], "wrong": [0.5] * 24}
+        write_json(run / "commute.json", {"written": [right[i] for i in chosen], **scores})
+        nouns = ["der Kran", "die Kranich" if seen else "der Kran", "der Flügel", "der Flügel"]
+        write_json(run / "dejavu.json", {"written": [f"Warum ist {n} hier?" for n in nouns]})
     return folder

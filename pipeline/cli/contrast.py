@@ -1,4 +1,4 @@
-"""vmmt contrast, and the options with which photos revise translations."""
+"""vmmt contrast, and the options that it shares with the other commands that translate."""
 
 import json
 import sys
@@ -9,6 +9,22 @@ from typer import Argument, Option
 
 from ..support.files import write_json
 
+Beam = Annotated[int, Option(min=1, max=100)]
+LengthPenalty = Annotated[float, Option(min=0, max=10)]
+Carry = Annotated[
+    bool, Option(help="Take text as people write it, with its markup and numbers, and check it.")
+]
+Precision = Annotated[
+    str | None,
+    Option(
+        help="fp32; or auto, bf16 or int16, which can flip a near tie.",
+        show_default="int16 on a CPU for a model with a base, else fp32",
+    ),
+]
+Languages = Annotated[
+    tuple[str, str] | None,
+    Option(help="Source and target, for a base that is used untrained.", show_default="en de"),
+]
 Looks = Annotated[
     bool | None,
     Option(
@@ -40,12 +56,20 @@ def contrast(
         Argument(help="A folder such as runs/models/gated-1; several form an ensemble."),
     ],
     folder: Annotated[
-        Path, Argument(help="CoMMuTE's src.en, correct.de, incorrect.de and img.order.")
+        Path,
+        Argument(
+            help="CoMMuTE's src.en, correct.de, incorrect.de and img.order; or DejaVu's senses.tsv."
+        ),
     ],
     images: Annotated[
         Path | None, Option(help="The folder of photos. Default: search FOLDER.")
     ] = None,
+    beam: Beam = 5,
+    length_penalty: LengthPenalty = 1.0,
+    carry: Carry = True,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    precision: Precision = None,
+    languages: Languages = None,
     look: Looks = None,
     glossary: Glossary = None,
     dictionary: Dictionary = None,
@@ -54,20 +78,19 @@ def contrast(
         Path | None, Option(help="A JSON file for each line's translation and scores.")
     ] = None,
 ) -> None:
-    """CoMMuTE: how often the photo makes a model prefer, and write, the right translation."""
-    from ..evaluation.contrastive import Contrasts
+    """CoMMuTE or DejaVu: how often the photo makes a model write, and prefer, the right sense."""
+    from ..evaluation.contrastive import Contrasts, lists_photos
     from ..translator import Translator
 
-    translator = Translator.load(
-        model, device, look=look_settings(look, glossary, dictionary, encoder)
+    settings = look_settings(look, glossary, dictionary, encoder)
+    translator = Translator.load(model, device, precision, languages, settings)
+    looks = translator.sees_photos and (
+        lists_photos(folder, translator.languages) or not translator.look.enabled
     )
-    run = translator.model.run
-    listed = any(folder.glob("img.order")) or any(folder.glob("*/img.order"))
-    looks = translator.model.system.needs_image_at_test or (translator.look.enabled and listed)
-    contrasts = Contrasts.read(folder, run.languages, (images or folder) if looks else None)
+    contrasts = Contrasts.read(folder, translator.languages, (images or folder) if looks else None)
     if not looks:
-        print(f"note: {run.system} does not look at images when it translates", file=sys.stderr)
-    result = contrasts.run(translator)
+        print("note: the model translates without the photos", file=sys.stderr)
+    run = contrasts.run(translator, beam=beam, length_penalty=length_penalty, carry=carry)
     if output:
-        write_json(output, result)
-    print(json.dumps(contrasts.figures([result])))
+        write_json(output, contrasts.lines(run))
+    print(json.dumps(contrasts.figures([run])))

@@ -16,7 +16,18 @@ from ..support.errors import InputError
 from ..support.files import read_lines
 from ..support.progress import meter
 from ..text.characters import require_short
-from .contrast import Dictionary, Encoder, Glossary, Looks, look_settings
+from .contrast import (
+    Beam,
+    Carry,
+    Dictionary,
+    Encoder,
+    Glossary,
+    Languages,
+    LengthPenalty,
+    Looks,
+    Precision,
+    look_settings,
+)
 
 if TYPE_CHECKING:
     from ..translator import Translator
@@ -84,8 +95,8 @@ def translate(
             "or a .npy file of features. For a table or a document, a folder of photos."
         ),
     ] = None,
-    beam: Annotated[int, Option(min=1, max=100)] = 5,
-    length_penalty: Annotated[float, Option(min=0, max=10)] = 1.0,
+    beam: Beam = 5,
+    length_penalty: LengthPenalty = 1.0,
     nbest: Annotated[
         int | None,
         Option(min=1, max=100, help="Print this many for each line: line number, score, text."),
@@ -96,22 +107,10 @@ def translate(
         Path | None,
         Option(help="Print the log-probability of each line of this file as a translation."),
     ] = None,
-    carry: Annotated[
-        bool,
-        Option(help="Take text as people write it, with its markup and numbers, and check it."),
-    ] = True,
+    carry: Carry = True,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
-    precision: Annotated[
-        str | None,
-        Option(
-            help="fp32; or auto, bf16 or int16, which can flip a near tie.",
-            show_default="int16 on a CPU for a model with a base, else fp32",
-        ),
-    ] = None,
-    languages: Annotated[
-        tuple[str, str] | None,
-        Option(help="Source and target, for a base that is used untrained.", show_default="en de"),
-    ] = None,
+    precision: Precision = None,
+    languages: Languages = None,
     column: Annotated[
         str | None, Option(help="Read --input as a table, and translate this column.")
     ] = None,

@@ -133,7 +133,7 @@ class Evaluate(Section):
     resources: str
     baseline: str
     outside: str
-    contrasts: str
+    contrasts: str | Annotated[list[str], Distinct]
 
 
 class Model(Section):

@@ -11,7 +11,7 @@ from .album import Album
 from .sentences import is_long, wording
 from .split import Split
 
-CONTRASTS = "evaluate.contrasts"  # the name of the split that holds its lines
+CONTRASTS = "evaluate.contrasts"  # starts the names of the splits that hold its lines
 MOST_SHARED = 0.1  # of a held-out split; more means that the splits were mixed up
 MOST_LOST = 0.5  # of the training pairs
 LABELS = 0.1  # the share of short pairs that repeat in training, from which they recur by chance
@@ -31,8 +31,9 @@ class HeldOut:
         held = {name: split for name, split in splits.items() if name not in ("train", "mono")}
         self._splits = list(held.values())
         self._held = {name: self._examples(split) for name, split in held.items()}
-        if contrasts := self._held.get(CONTRASTS):  # written to be tested on, however short
-            self._held[CONTRASTS] = [e._replace(long=frozenset(e.pair)) for e in contrasts]
+        for name, examples in self._held.items():
+            if name.startswith(CONTRASTS):  # written to be tested on, however short
+                examples[:] = [e._replace(long=frozenset(e.pair) - {""}) for e in examples]
         self._all = [example for examples in self._held.values() for example in examples]
         self.sentences = {side for example in self._all for side in example.pair} - {""}
         self._photos = {mark for example in self._all for mark in example.photo}
@@ -61,7 +62,7 @@ class HeldOut:
     def from_train(self, corpus: Corpus) -> Split:
         for name, examples in self._held.items():
             rows = self._among(examples, self._trained)
-            if len(rows) > MOST_SHARED * len(examples) and name != CONTRASTS:
+            if len(rows) > MOST_SHARED * len(examples) and not name.startswith(CONTRASTS):
                 corpus.stop_at(
                     "overlap",
                     f"{name}: {len(rows)} of {len(examples)} pairs are among the training pairs, "

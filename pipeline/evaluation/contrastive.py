@@ -1,128 +1,277 @@
-"""CoMMuTE: each sentence comes twice, with two photos that call for two translations."""
+"""Sets in which each sentence comes twice, with two photos that call for two translations."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from statistics import fmean
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sacrebleu import CHRF
 
-from ..config.schema import Params
+from ..config.schema import Params, listed
+from ..config.types import NO_PATH
 from ..corpora.split import Split, image_name
 from ..support.errors import InputError
-from ..support.files import read_json, read_together
+from ..support.files import read_text, read_together
 from ..text.characters import require_short
 from ..vision.finding import find_photos
-
-if TYPE_CHECKING:
-    from .outputs import Entrant
+from ..words.grammar import grammar_of
+from .articles import article_is_right
 
 RESAMPLES = 2000
-RUN = "contrasts.json"  # among a model's translations
+KEYS, FRAME = "senses.tsv", "Why is the {} here?"  # DejaVu's
+
+# For each line, what a system has `written`, and its preference for the `right` and the `wrong`
+# translation. Either may be absent.
+Run = dict[str, list[Any]]
 
 
 @dataclass(frozen=True)
-class Contrasts:
+class Contrasts(ABC):
+    """The lines that are scored. Lines 2i and 2i + 1 are a pair."""
+
+    name: ClassVar[str]  # in the names of files
+    title: ClassVar[str]
+    metrics: ClassVar[str]  # its folder in metrics/
+
+    language: str  # the target
     sentences: list[str]
     right: list[str]
     wrong: list[str]
-    photos: list[Path | None]
-    skipped: int = 0  # lines of pairs that lack a photo
+    names: list[str]  # of the photos; they may give the answer away
+    photos: list[Path | None]  # so these are only to be opened
+    rows: list[int]  # where each line is in the set's files
+    skipped: int = 0  # lines of pairs that lack a photo or a key
+
+    @staticmethod
+    def read(folder: Path, languages: tuple[str, str], images: Path | None) -> "Contrasts":
+        """Either kind. Without `images`, the folder to find the photos in, no line has one."""
+        whole = _whole(folder, languages)
+        if not (keyed := whole._pairs_with(whole.right)).rows:
+            raise InputError(f"{folder}: no pair has both its keys for {whole.language}")
+        if not images:
+            return keyed
+        if not any(keyed.names):
+            raise InputError(f"{folder} has no img.order, which names each line's photo")
+        photos = keyed._located(images)
+        if not (shown := replace(keyed, photos=photos)._pairs_with(photos)).rows:
+            raise InputError(f"{folder}: no pair has both its photos under {images}")
+        return shown
+
+    @staticmethod
+    def of(params: Params) -> dict[Path, "Contrasts"]:
+        """The sets of evaluate.contrasts, by their folders."""
+        folders = (Path(each) for each in listed(params.evaluate.contrasts) if each != NO_PATH)
+        sets = {each: Contrasts.read(each, params.corpus.languages, each) for each in folders}
+        if len({each.name for each in sets.values()}) < len(sets):
+            raise InputError(
+                "evaluate.contrasts takes one folder like CoMMuTE, and one like DejaVu"
+            )
+        return sets
+
+    @staticmethod
+    def held_out(folder: Path, languages: tuple[str, str]) -> Split:
+        """Every sentence with its translations and its photo, whether it is scored or not."""
+        whole = _whole(folder, languages)
+        photos = [str(photo.absolute()) if photo else "" for photo in whole._located(folder)]
+        sources, targets, images = zip(*whole._examples(photos), strict=True)
+        return Split(list(sources), list(targets), list(images), folder=folder)
+
+    @abstractmethod
+    def point(self, line: int, written: str) -> float:
+        """1 if this translation of the line has the photo's sense, 0 if not, or 0.5 for a tie."""
+
+    def points(self, written: Sequence[str]) -> list[float]:
+        """Of one translation for each line."""
+        lines = zip(range(len(self.rows)), written, strict=True)
+        return [self.point(line, text) for line, text in lines]
+
+    def run(self, translator: Any, **options: Any) -> Run:
+        """The options are those of `Translator.translate`."""
+        return {"written": translator.translate(self.sentences, self._shown(translator), **options)}
+
+    def accuracies(self, run: Run) -> dict[str, list[float]]:
+        """Each line's points, under each accuracy that the run allows."""
+        return {"generated_accuracy": self.points(run["written"])} if "written" in run else {}
+
+    def lines(self, run: Run) -> dict[str, list[Any]]:
+        """All that is known of each line."""
+        photos = [photo and str(photo) for photo in self.photos]
+        return {"source": self.sentences, "photo": photos, **run, **self.accuracies(run)}
+
+    def figures(self, runs: Sequence[Run]) -> dict[str, Any]:
+        """Percentages over all runs, such as a system's seeds."""
+        each = list(map(self.accuracies, runs))
+        points = {name: 100 * np.mean([own[name] for own in each], 0) for name in each[0]}
+        figures = {name: own.mean() for name, own in points.items()} | self._others(runs)
+        return {name: round(np.asarray(value).item(), 2) for name, value in figures.items()} | {
+            "lines": len(self.rows),
+            "skipped": self.skipped,
+            "intervals": {name: _interval(own) for name, own in points.items()},
+        }
+
+    @abstractmethod
+    def _others(self, runs: Sequence[Run]) -> dict[str, float]:
+        """The figures besides the accuracies."""
+
+    @abstractmethod
+    def _examples(self, photos: list[str]) -> list[tuple[str, str, str]]:
+        """What may not be trained on: sources, targets and photos."""
+
+    def _shown(self, translator: Any) -> list[Path | None] | None:
+        return self.photos if translator.sees_photos and any(self.photos) else None
+
+    def _located(self, images: Path) -> list[Path | None]:
+        return list(map(find_photos(images, self.names).get, self.names))
 
     @classmethod
-    def read(cls, folder: Path, languages: tuple[str, str], images: Path | None) -> Self:
-        """Without `images`, the folder to find the photos in, every line is kept and has none."""
+    def _of(cls, language: str, *columns: list[str]) -> Self:
+        sentences, right, wrong, names = columns
+        rows = list(range(len(right)))
+        return cls(language, sentences, right, wrong, names, [None] * len(rows), rows)
+
+    def _pairs_with(self, needed: Sequence[object]) -> Self:
+        kept = [i for i in range(len(needed)) if all(needed[i - i % 2 : i - i % 2 + 2])]
+        columns = "sentences", "right", "wrong", "names", "photos", "rows"
+        left: Any = {name: [getattr(self, name)[i] for i in kept] for name in columns}
+        return replace(self, **left, skipped=self.skipped + len(needed) - len(kept))
+
+
+class Commute(Contrasts):
+    """Futeral et al. (2023). `right` and `wrong` are whole translations."""
+
+    name, title, metrics = "commute", "CoMMuTE", "contrasts"
+
+    @classmethod
+    def whole(cls, folder: Path, languages: tuple[str, str]) -> Self:
         source, target = languages
         if (inner := folder / f"{source}-{target}").is_dir():
             folder = inner
-        names = [f"src.{source}", f"correct.{target}", f"incorrect.{target}"]
-        paths = [folder / name for name in (*names, *["img.order"] * bool(images))]
+        paths = [folder / n for n in (f"src.{source}", f"correct.{target}", f"incorrect.{target}")]
         if missing := [path.name for path in paths if not path.is_file()]:
             raise InputError(
                 f"{folder} has no {', '.join(missing)}; for a model from {source} to {target}, "
-                f"give a folder laid out like CoMMuTE's {inner.name}"
+                f"give a folder laid out like CoMMuTE's {inner.name}, or one with a {KEYS}"
             )
-        files = read_together(paths)
+        order = folder / "img.order"
+        files = read_together(paths + [order] * (order.is_file() and order.stat().st_size > 0))
         for path, lines in files.items():
             require_short(lines, path)
             if not (lines and all(lines)):
                 raise InputError(f"{path}, line {[*lines, ''].index('') + 1}: is empty")
-        sentences, right, wrong, *order = files.values()
-        if not images:
-            return cls(sentences, right, wrong, [None] * len(right))
-        names = list(map(image_name, order[0]))
-        photos = list(map(find_photos(images, names).get, names))
-        kept = [i for i in range(len(photos)) if all(photos[i - i % 2 :][:2])]
-        if not kept:
-            raise InputError(f"{paths[-1]}: no pair has both its photos under {images}")
-        columns: list[Any] = [[c[i] for i in kept] for c in (sentences, right, wrong, photos)]
-        return cls(columns[0], columns[1], columns[2], columns[3], len(photos) - len(kept))
+        names = [*map(image_name, files.get(order, []))] or [""] * len(files[paths[0]])
+        return cls._of(target, *(files[path] for path in paths), names)
 
-    @classmethod
-    def of(cls, params: Params) -> Self:
-        folder = Path(params.evaluate.contrasts)
-        return cls.read(folder, params.corpus.languages, folder)
+    def point(self, line: int, written: str) -> float:
+        """By which of the two translations it is closer to, in chrF."""
+        right, wrong = (CHRF().sentence_score(written, [s[line]]) for s in (self.right, self.wrong))
+        return _point(right.score, wrong.score)
 
-    @classmethod
-    def held_out(cls, folder: Path, languages: tuple[str, str]) -> Split:
-        """Every sentence with its translations, and the photos of those that are scored."""
-        lines, scored = cls.read(folder, languages, None), cls.read(folder, languages, folder)
-        shown = zip(scored.sentences, scored.right, scored.photos, strict=True)
-        rows = [(source, right, str(photo and photo.absolute())) for source, right, photo in shown]
-        rest = set(zip(lines.sentences, lines.right, strict=True)) - {row[:2] for row in rows}
-        wrong = zip(lines.sentences, lines.wrong, strict=True)
-        rest |= {pair for pair in wrong if pair[1] not in lines.right}
-        sources, targets, photos = zip(*rows, *((*pair, "") for pair in sorted(rest)), strict=True)
-        return Split(list(sources), list(targets), list(photos), folder=folder)
-
-    def run(self, translator: Any, beam: int = 5) -> dict[str, Any]:
-        """For each line: what is written, and the preference for the right and the wrong one."""
-        photos = self.photos if translator.sees_photos and any(self.photos) else None
+    def run(self, translator: Any, **options: Any) -> Run:
+        photos, count = self._shown(translator), len(self.rows)
         both = self.right + self.wrong
         values = translator.preference(self.sentences * 2, both, photos and photos * 2)
-        return {
-            "written": translator.translate(self.sentences, photos, beam=beam),
-            "right": values[: len(self.right)],
-            "wrong": values[len(self.right) :],
+        return super().run(translator, **options) | {
+            "right": values[:count],
+            "wrong": values[count:],
         }
 
-    def figures(self, runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        """Percentages over all runs, such as a system's seeds. A tie counts half, but officially 0."""
-        chrf = CHRF()
+    def accuracies(self, run: Run) -> dict[str, list[float]]:
+        scored = {"accuracy": [*map(_point, run["right"], run["wrong"])]} if "right" in run else {}
+        return scored | super().accuracies(run)
 
-        def closeness(written: list[str], references: list[str]) -> np.ndarray:
-            pairs = zip(written, references, strict=True)
-            return np.array([chrf.sentence_score(line, [other]).score for line, other in pairs])
+    def _others(self, runs: Sequence[Run]) -> dict[str, float]:
+        others = {}
+        if "right" in runs[0]:  # CoMMuTE's script counts a tie as wrong
+            wins = [np.greater(run["right"], run["wrong"]) for run in runs]
+            others["official_accuracy"] = 100 * float(np.mean(wins))
+        if "written" in runs[0]:
+            chrf = CHRF(references=[self.right])
+            others["chrf"] = fmean(chrf.corpus_score(run["written"], None).score for run in runs)
+        return others
 
-        lead = np.array([np.subtract(run["right"], run["wrong"]) for run in runs])
-        closer = np.array(
-            [
-                closeness(run["written"], self.right) - closeness(run["written"], self.wrong)
-                for run in runs
-            ]
+    def _examples(self, photos: list[str]) -> list[tuple[str, str, str]]:
+        wrong = zip(self.sentences, self.wrong, strict=True)
+        rest = {(source, target, "") for source, target in wrong if target not in self.right}
+        return [*zip(self.sentences, self.right, photos, strict=True), *sorted(rest)]
+
+
+class DejaVu(Contrasts):
+    """Sato (2024). `right` and `wrong` are the stems of each sense's words, between commas."""
+
+    name, title, metrics = "dejavu", "DejaVu", "dejavu"
+
+    @classmethod
+    def whole(cls, folder: Path, languages: tuple[str, str]) -> Self:
+        path, (source, target) = folder / KEYS, languages
+        lines = read_text(path).rstrip("\r\n").split("\n")
+        header, *rows = ([cell.strip() for cell in line.split("\t")] for line in lines)
+        if source != "en":
+            raise InputError(f"{path}: its sentences are English, and the model reads {source}")
+        if missing := [name for name in ("word", "image", target) if name not in header]:
+            raise InputError(f"{path} has no column {missing[0]}, only {', '.join(header)}")
+        records = [dict(zip(header, row, strict=False)) for row in rows]
+        words, images, keys = ([r.get(n, "") for r in records] for n in ("word", "image", target))
+        for i, word in enumerate(words):
+            if not (word and images[i] and len(rows[i]) <= len(header)):
+                raise InputError(f"{path}, line {i + 2}: needs a word, an image and their keys")
+            if word not in words[i ^ 1 :][:1]:
+                raise InputError(
+                    f"{path}, line {i + 2}: {word} needs two rows, one after the other"
+                )
+        require_short(sentences := [FRAME.format(word) for word in words], path)
+        right = [", ".join(filter(None, map(str.strip, key.lower().split(",")))) for key in keys]
+        wrong = [right[i ^ 1] for i in range(len(right))]
+        return cls._of(target, sentences, right, wrong, images)
+
+    def point(self, line: int, written: str) -> float:
+        """It must hold a longer stem of its own sense than of the other. A tie is wrong."""
+        right, wrong = (
+            max(len(stem) * (stem in written.lower()) for stem in side[line].split(", "))
+            for side in (self.right, self.wrong)
         )
-        points = {"accuracy": lead, "generated_accuracy": closer}
-        points = {name: 50 + 50 * np.sign(each).mean(0) for name, each in points.items()}
-        scores = [chrf.corpus_score(run["written"], [self.right]).score for run in runs]
-        return {name: round(float(each.mean()), 2) for name, each in points.items()} | {
-            "official_accuracy": round(100 * float((lead > 0).mean()), 2),
-            "chrf": round(float(np.mean(scores)), 2),
-            "lines": len(self.right),
-            "skipped": self.skipped,
-            "intervals": {name: _interval(each) for name, each in points.items()},
-        }
+        return float(right > wrong)
+
+    def articles(self, written: Sequence[str]) -> list[bool | None]:
+        """Whether each subject's article is right; None where that cannot be told."""
+        grammar = grammar_of(self.language)
+        return [article_is_right(text, self.language, grammar) for text in written]
+
+    def lines(self, run: Run) -> dict[str, list[Any]]:
+        return super().lines(run) | {"article_is_right": self.articles(run["written"])}
+
+    def _others(self, runs: Sequence[Run]) -> dict[str, float]:
+        told = [each for run in runs for each in self.articles(run["written"]) if each is not None]
+        share = {"wrong_articles": 100 * told.count(False) / len(told)} if told else {}
+        return share | {"checked_articles": len(told)}
+
+    def _examples(self, photos: list[str]) -> list[tuple[str, str, str]]:
+        return [(source, "", photo) for source, photo in zip(self.sentences, photos, strict=True)]
 
 
-def runs_of(systems: Sequence["Entrant"]) -> dict[str, list[dict[str, Any]]]:
-    """By system, what the graph found for each seed. Only translators of its own have any."""
-    paths = {system.name: [folder / RUN for folder in system.folders] for system in systems}
-    return {name: list(map(read_json, each)) for name, each in paths.items() if each[0].exists()}
+def _whole(folder: Path, languages: tuple[str, str]) -> Contrasts:
+    """Every line, before any photo is found."""
+    return (DejaVu if (folder / KEYS).is_file() else Commute).whole(folder, languages)
+
+
+def lists_photos(folder: Path, languages: tuple[str, str]) -> bool:
+    return any(_whole(folder, languages).names)
+
+
+def _point(right: float, wrong: float) -> float:
+    return 0.5 if right == wrong else float(right > wrong)
+
+
+def by_pair(points: Sequence[float] | np.ndarray) -> np.ndarray:
+    """[pairs, 2]: points and lines. A pair's two lines are not independent."""
+    counts = np.stack([points, np.ones(len(points))], 1)
+    return np.add.reduceat(counts, np.arange(0, len(points), 2))
 
 
 def _interval(points: np.ndarray) -> list[float]:
-    """95%, by resampling pairs: a pair's two lines are not independent."""
-    starts = np.arange(0, len(points), 2)
-    sums, sizes = np.add.reduceat(points, starts), np.diff([*starts, len(points)])
-    drawn = np.random.default_rng(0).integers(len(starts), size=(RESAMPLES, len(starts)))
-    return np.percentile(sums[drawn].sum(1) / sizes[drawn].sum(1), [2.5, 97.5]).round(1).tolist()
+    """95%, by resampling pairs."""
+    pairs = by_pair(points)
+    sums = pairs[np.random.default_rng(0).integers(len(pairs), size=(RESAMPLES, len(pairs)))].sum(1)
+    return np.percentile(sums[:, 0] / sums[:, 1], [2.5, 97.5]).round(1).tolist()

@@ -1,6 +1,7 @@
 """The records in which results travel from decoding to scoring, and from scoring to the report."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -90,6 +91,19 @@ class SplitFacts:
     main: str | None  # the score whose test is the headline
     lead: Lead | None
     notes: list[str]
+    references: str = ""  # their fingerprint
+
+
+def fingerprint(lines: list[str]) -> str:
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One set of sentences."""
+
+    facts: SplitFacts
+    results: dict[str, Result]  # by system
 
 
 @dataclass(frozen=True)
@@ -100,3 +114,4 @@ class Details:
     significance: str  # what the test covers
     splits: dict[str, SplitFacts]
     results: dict[str, dict[str, Result]]  # by split and system
+    contrasts: dict[str, Scored] = field(default_factory=dict)  # CoMMuTE and DejaVu, by title

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..config.schema import Params
+from ..config.schema import Corpus, Params
 from ..config.types import NO_PATH
+from ..corpora.checks import first_foreign
 from ..corpora.split import part_of
 from ..support.errors import InputError
 from ..support.files import read_json, read_lines, require_aligned
@@ -29,6 +30,7 @@ class Folders:
 
 
 CONDITIONS = ("wrong_image", "crosslingual")
+CONTRAST_FILES = ("commute", "commute.correct", "dejavu")
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class Outputs:
             if system.kind == "outside":
                 if files[0].exists():
                     forms = [read_outside(f, target, len(references)) for f in files if f.exists()]
+                    require_language(files[0], forms[0], self.corpus)
                     texts[folder.name] = self.language.from_either(*forms)
             elif files[0].exists() or not condition:
                 read = {f: read_lines(f) for f in files if f is files[0] or f.exists()}
@@ -128,7 +131,8 @@ def outside_systems(params: Params) -> dict[str, list[Path]]:
                 f"evaluate.outside: {name} is also a system of this experiment; rename {folder}"
             )
         # While tuning, the tests are set aside, and a folder may hold nothing else.
-        if params.corpus.tests and not any((folder / f"{s}.txt").is_file() for s in splits):
+        files = (folder / f"{name}.txt" for name in (*splits, *CONTRAST_FILES))
+        if params.corpus.tests and not any(map(Path.is_file, files)):
             wanted = ", ".join(f"{split}.txt" for split in splits)
             raise InputError(f"evaluate.outside: {folder} has none of {wanted}")
         systems.setdefault(name, []).append(folder)
@@ -140,7 +144,7 @@ def outside_systems(params: Params) -> dict[str, list[Path]]:
     return systems
 
 
-def read_outside(path: Path, references: Path, sentences: int) -> list[str]:
+def read_outside(path: Path, references: object, sentences: int) -> list[str]:
     """Without subword marks, and without any blank lines after the last sentence."""
     lines = read_lines(path)
     require_short(lines, path, slack=4)
@@ -148,3 +152,12 @@ def read_outside(path: Path, references: Path, sentences: int) -> list[str]:
         del lines[sentences:]
     require_aligned({path: lines, references: range(sentences)})
     return without_subword_marks(lines)
+
+
+def require_language(path: Path, lines: list[str], corpus: Corpus) -> None:
+    if foreign := first_foreign(lines, corpus.target):
+        corpus.stop_at(
+            "language",
+            f"evaluate.outside: {path} seems to be in the language {foreign[1]}, not "
+            f"{corpus.target}, from about line {foreign[0]}. Give each language a folder of its own",
+        )

@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 import numpy as np
 
 from ..config.schema import Params
-from .details import Condition, Lead, Result, RunFigures, SplitFacts
+from .details import Condition, Lead, Result, RunFigures, SplitFacts, fingerprint
 from .forms import Forms
 from .metrics import PHOTOGRAPHED, Scorer, main_score, short_lines_note, sign
 from .outputs import CONDITIONS, Entrant, Outputs
@@ -55,8 +55,9 @@ class SplitResults:
         runs = {name: len(result.runs) for name, result in self.results.items()}
         theirs = runs.pop(self.baseline.name) if self.baseline else 1
         seeds = max(theirs, min(runs.values(), default=1))
+        references = fingerprint(self.references.plain)
         sizes = len(self.references.tokens), len(self.photographed)
-        return SplitFacts(seeds, *sizes, self.main, self._lead(), notes)
+        return SplitFacts(seeds, *sizes, self.main, self._lead(), notes, references)
 
     def _lead(self) -> Lead | None:
         main = self.main or ""
@@ -195,5 +196,5 @@ def _tested(result: Result, ending: str) -> dict[str, float]:
         and (plain == main or plain.startswith(PROBES))
     }
     if test := result.tests.get(f"{main}{ending}"):
-        flat["p_value"] = max(round(test.p_value, 3), 0.001)
+        flat["p_value"] = test.shown_p
     return flat

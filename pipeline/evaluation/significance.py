@@ -31,6 +31,10 @@ class Comparison:
         """sacrebleu's p-value is in effect one-sided, so the interval has a say too."""
         return self.p_value < LEVEL and not self.low <= 0 <= self.high
 
+    @property
+    def shown_p(self) -> float:
+        return max(round(self.p_value, 3), 0.001)
+
 
 class Scores(NamedTuple):
     """One metric, for each seed of one system."""

@@ -1,4 +1,4 @@
-"""The report's photos: thumbnails, where a masked word looked, and CoMMuTE's pairs."""
+"""The report's photos: thumbnails, and where a masked word looked."""
 
 import base64
 import html
@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..config.schema import Params
 from ..corpora.split import part_of
-from ..evaluation.contrastive import Contrasts, runs_of
 from ..evaluation.outputs import Entrant, Outputs
 from ..support.files import read_json, read_lines
 from ..vision.photos import open_photo, view
@@ -63,26 +61,3 @@ def looks(outputs: Outputs, system: Entrant, split: str) -> list[dict[str, Any]]
 def _webp(photo: Image.Image, quality: int) -> str:
     photo.save(data := io.BytesIO(), "WEBP", quality=quality)
     return data_url("image/webp", data.getvalue())
-
-
-PAIRS, SIDE = 100, 160  # shown at most, and a photo's pixels
-
-
-def contrast_section(params: Params, outputs: Outputs) -> dict[str, Any] | None:
-    if not (runs := runs_of(outputs.systems)):
-        return None
-    contrasts = Contrasts.of(params)
-    lines = [
-        {
-            "source": contrasts.sentences[row],
-            "reference": contrasts.right[row],
-            "photo": thumbnail(photo, SIDE),
-            "written": {name: each[0]["written"][row] for name, each in runs.items()},
-        }
-        for row, photo in enumerate(contrasts.photos[: 2 * PAIRS])
-        if photo
-    ]
-    return {
-        "figures": {name: contrasts.figures(each) for name, each in runs.items()},
-        "pairs": [lines[start : start + 2] for start in range(0, len(lines), 2)],
-    }

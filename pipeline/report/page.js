@@ -27,6 +27,22 @@ for (const button of document.querySelectorAll("[data-copy]")) {
   });
 }
 
+for (const pairs of document.querySelectorAll(".pairs")) {
+  const form = pairs.querySelector("form"), all = [...pairs.querySelectorAll("section")];
+  const filter = () => {
+    const { system, verdict, text } = Object.fromEntries(new FormData(form));
+    for (const pair of all) {
+      const right = !pair.querySelector(`[data-system="${system}"]:not(.right)`);
+      const holds = (part) => part.textContent.toLowerCase().includes(text.trim().toLowerCase());
+      pair.hidden = verdict === (right ? "wrong" : "right") || ![...pair.querySelectorAll("h4, q")].some(holds);
+    }
+    form.querySelector("[role=status]").textContent = `${all.filter((pair) => !pair.hidden).length} of ${all.length}`;
+  };
+  form.addEventListener("input", filter);
+  form.addEventListener("submit", (event) => event.preventDefault());
+  filter();
+}
+
 const packed = Uint8Array.from(atob(document.getElementById("data").textContent), (c) => c.charCodeAt(0));
 const data = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 

@@ -17,7 +17,8 @@ from ..support.files import flatten, read_json, read_lines
 from . import summary
 from .browser import MOST_LINES, browser_data
 from .findings import findings
-from .illustrations import contrast_section, looks
+from .illustrations import looks
+from .pairs import contrast_sections
 from .plots import curve_figures, svg, topics, tsne_figure
 
 
@@ -51,7 +52,7 @@ def render(
             for name in names[:1]
             if (sentences := looks(outputs, system, name))
         },
-        contrasts=contrast_section(params, outputs),
+        contrasts=contrast_sections(params, outputs, details),
         curves={title: svg(figure) for title, figure in curves.items()},
         diagnostics=summary.diagnostics_table(outputs, details.results["val"]),
         maps={

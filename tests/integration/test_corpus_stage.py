@@ -400,6 +400,17 @@ def test_losing_most_of_the_training_pairs_stops(stage):
     assert trained() == ["Der Vogel."]
 
 
+def test_dejavus_sentences_and_photos_are_held_out(stage, tmp_path):
+    write_lines(Path("set/senses.tsv"), ["word\timage\tde", "bat\ta.png\tx", "bat\tb.png\ty"])
+    for name in "ab":
+        draw(f"set/images/{name}.png")
+    draw("photos/copy.png", "a")
+    images = ["copy.png", *["dog.png"] * len(GERMAN)]
+    train = split_of("train", [*ENGLISH, "Why is the bat here?"], [*GERMAN, "Warum?"], images)
+    stage(train, f"evaluate.contrasts=[{tmp_path}/set]")
+    assert trained() == GERMAN[1:]
+
+
 def test_contrasts_are_held_out(stage, tmp_path):
     contrasts = {"src.en": [*ENGLISH[:2], "A bat.", "A bat."], "img.order": list("abcd")}
     contrasts |= {"correct.de": [*GERMAN[:2], "Ein Schläger.", "Eine Fledermaus."]}
