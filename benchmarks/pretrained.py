@@ -22,7 +22,7 @@ import peft
 import torch
 import transformers
 
-from pipeline.bases.adapters import ALPHA
+from pipeline.bases.network import ALPHA
 from pipeline.bases.snapshot import folder_of
 from pipeline.data.pairs import Pairs
 from pipeline.decoding.search import search

@@ -22,7 +22,7 @@ from .engines.stored import StoredEngine
 from .models.ensemble import load_models
 from .models.stored import TrainedModel
 from .ops import native
-from .ops.precision import choose_device, has_int16
+from .ops.precision import choose_device, has_int8
 from .shipped import located
 from .support.errors import InputError, suggestion
 from .support.progress import meter
@@ -42,6 +42,7 @@ from .words.grammar import grammar_of
 from .words.senses import read_ding
 
 AnyPath: TypeAlias = str | PathLike[str]
+MARGIN = 1.0  # nats under the best at which the search in int8 gives a hypothesis up
 
 
 class Translator:
@@ -63,7 +64,7 @@ class Translator:
         given = {key: str(v) if isinstance(v, PathLike) else v for key, v in (look or {}).items()}
         self.look = validated(Look, defaults()["look"] | own | given, "settings", "look")
         precision = precision or (
-            "int16" if model.run.model.has_base and has_int16(device) else "fp32"
+            "int8" if model.run.model.has_base and has_int8(device) else "fp32"
         )
         if precision not in PRECISIONS:
             raise InputError(
@@ -139,7 +140,8 @@ class Translator:
         faults = {photo: _fault(photo) for photo in set(photos)}
         good = [replace(r, photo=p) for r, p in zip(requests, photos, strict=True) if not faults[p]]
         way = self._way(good, carry)
-        search = Search(n, max(beam, n), length_penalty, sample_seed)
+        hasty = self.precision == "int8" and n == 1 and not self._judges
+        search = Search(n, max(beam, n), length_penalty, sample_seed, MARGIN if hasty else math.inf)
         with nullcontext(advance) if advance else meter("translating", len(good)) as advance:
             results = iter(way.answer(good, search, advance))
         return [Result(error=faults[photo]) if faults[photo] else next(results) for photo in photos]

@@ -1,63 +1,15 @@
-"""Loads a base's weights, adds the adapters, and runs both as fast products."""
+"""Runs a base's matrices and their adapters as fast products."""
 
 from typing import Any
 
-import peft
 import torch
-import transformers
-from peft.tuners.lora import LoraLayer
-from safetensors import SafetensorError
-from torch import Tensor, nn
+from torch import Tensor
 
-from ..config.schema import Model
 from ..ops import native
+from ..ops.int8 import Int8Weight
 from ..ops.linear import Int16Weight, linear
-from ..ops.precision import in_int16
-from ..support.errors import InputError
-from .base_tokenizer import order_of
-from .snapshot import folder_of
-
-ALPHA = 32  # LoRA's: with it fixed, one learning rate suits every rank
-
-
-def load_network(config: Model) -> Any:
-    """transformers' model, with its words in our order. What is frozen is never stored."""
-    folder = folder_of(config)
-    transformers.logging.disable_progress_bar()
-    try:
-        network, loading = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            folder, dtype=torch.float32, output_loading_info=True
-        )
-    except (OSError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"the base {config.base} is damaged: {error}") from None
-    finally:
-        transformers.logging.enable_progress_bar()
-    if missing := sorted(loading["missing_keys"]):
-        raise InputError(f"the base {config.base} lacks the weights {missing[0]}")
-    order = torch.tensor(order_of(folder))
-    for table in {network.base_model.shared.weight, network.lm_head.weight}:
-        table.data = table.data[order]
-    if hasattr(network, "final_logits_bias"):
-        network.final_logits_bias = network.final_logits_bias[:, order]
-    if config.rank:
-        layers = [n for n, m in network.named_modules() if isinstance(m, nn.Linear)]
-        layers.remove("lm_head")
-        adapters = peft.LoraConfig(r=config.rank, lora_alpha=ALPHA, target_modules=layers)
-        peft.inject_adapter_in_model(adapters, network)
-    for stack in (network.get_encoder(), network.get_decoder()):
-        del stack.embed_tokens  # other names for the same table
-    for module in network.modules():
-        _set_aside_frozen(module)
-    return network.train()
-
-
-def _set_aside_frozen(module: nn.Module) -> None:
-    """As buffers outside the state, they reach no optimiser, checkpoint or model folder."""
-    own = [*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)]
-    for name, value in own:
-        if not value.requires_grad:
-            delattr(module, name)
-            module.register_buffer(name, value.data, persistent=False)
+from ..ops.precision import in_int8, in_int16
+from .network import Layer
 
 
 class Projection:
@@ -67,18 +19,29 @@ class Projection:
     merges the two, with the adapters scaled by `strength`.
     """
 
-    def __init__(self, *layers: Any, gain: float = 1.0) -> None:
+    def __init__(self, *layers: Layer, gain: float = 1.0) -> None:
         self.layers, self.gains = layers, [gain] + [1.0] * (len(layers) - 1)
-        self.adapted = isinstance(layers[0], LoraLayer)
+        self.adapted = bool(layers[0].scaling)
         self.strength, self.untuned = 1.0, False
         self.frozen: dict[bool, Any] = {}  # by whether it is in int16
         self.merged: dict[bool, Any] = {}
+        self.int8: Int8Weight | None = None  # merged too; the backbone finds them all at once
 
-    def __call__(self, x: Tensor, relu: bool = False) -> Tensor:
+    @property
+    def decoding(self) -> bool:
+        return not (torch.is_grad_enabled() or self.layers[0].training or self.untuned)
+
+    def __call__(self, x: Tensor, relu: bool = False, onto: Tensor | None = None) -> Tensor:
+        """With a ReLU after it, or added `onto` a tensor that stays as it is."""
+        if self.int8 and in_int8.get() and self.decoding:
+            return self.int8(x, self._joined("bias"), onto, "relu" * relu)
+        return self._product(x, relu) if onto is None else onto + self._product(x, relu)
+
+    def _product(self, x: Tensor, relu: bool) -> Tensor:
         int16, bias = in_int16.get(), self._joined("bias")
-        if not (torch.is_grad_enabled() or self.layers[0].training or self.untuned):
+        if self.decoding:
             if int16 not in self.merged:
-                self.merged[int16] = Int16Weight(self._merge()) if int16 else self._merge()
+                self.merged[int16] = Int16Weight(self.merge()) if int16 else self.merge()
             weight = self.merged[int16]
             return weight(x, bias, relu=relu) if int16 else linear(x, weight, bias, relu)
         if not self.adapted:
@@ -99,21 +62,21 @@ class Projection:
         return weight
 
     def _joined(self, name: str) -> Tensor | None:
+        if (first := getattr(self.layers[0], name)) is None or self.gains == [1.0]:
+            return first
         parts = [getattr(layer, name) for layer in self.layers]
-        if parts[0] is None or self.gains == [1.0]:
-            return parts[0]
         return torch.cat([part * gain for part, gain in zip(parts, self.gains, strict=True)])
 
     def _adapters(self, strength: float) -> tuple[Tensor, Tensor]:
         """[ranks, inputs] and [ranks, outputs]"""
         ups = [
-            layer.lora_B.default.weight.T * (layer.scaling["default"] * gain * strength)
+            layer.lora_B.default.weight.T * (layer.scaling * gain * strength)
             for layer, gain in zip(self.layers, self.gains, strict=True)
         ]
         downs = [layer.lora_A.default.weight for layer in self.layers]
         return torch.cat(downs), torch.block_diag(*ups)
 
-    def _merge(self) -> Tensor:
+    def merge(self) -> Tensor:
         if not self.adapted:
             return self._weight()
         down, up = self._adapters(self.strength)

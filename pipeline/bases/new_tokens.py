@@ -20,8 +20,8 @@ LIKE = {
 }
 
 
-def first_rows(vocabulary: Vocabulary, table: Tensor) -> Tensor:
-    """[new tokens, D], from the base's own `table`.
+def first_rows(vocabulary: Vocabulary, table: Tensor, order: Tensor) -> Tensor:
+    """[new tokens, D], from the base's own `table`, in which our ids have the rows `order`.
 
     A base writes its unknown token where a letter that it lacks belongs, so the letter starts near
     that. A mark starts between a token of its kind and a rare word, which the base knows how to copy.
@@ -31,15 +31,17 @@ def first_rows(vocabulary: Vocabulary, table: Tensor) -> Tensor:
     rare = names[len(names) // 2 :] or [UNK]
 
     def row(token: str) -> Tensor:
-        return table[known.index(token) if token in known else UNK]
+        i = vocabulary.ids.get(token, UNK)
+        return table[order[i if i < len(known) else UNK]]
 
     def start(token: str) -> Tensor:
         if not MARK.match(token):
-            return table[UNK] + 0.3 * row(unicodedata.normalize("NFKD", token)[0])
+            return table[order[UNK]] + 0.3 * row(unicodedata.normalize("NFKD", token)[0])
         if (kind := kind_of(token)) == "term":
             return 0.7 * (row("[" if token == TERM_START else "]") + row("="))
         family = "open" if kind == "close" else kind  # a tag's two ends share their word
-        return 0.7 * (row(LIKE[kind]) + table[Random(f"{family}{number_of(token)}").choice(rare)])
+        word = Random(f"{family}{number_of(token)}").choice(rare)
+        return 0.7 * (row(LIKE[kind]) + table[order[word]])
 
     return torch.stack(
         [start(token) for token in vocabulary.tokens[len(table) : vocabulary.outputs]]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..config.schema import Model
+from ..support.cache import remembered, versions
 from ..support.download import from_hub
 from ..support.errors import InputError
 from ..support.files import read_json
@@ -14,6 +15,17 @@ from ..support.files import read_json
 FAMILIES = {"t5": "T5", "marian": "Marian", "m2m_100": "NLLB", "mbart": "mBART"}
 WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # the first kind that a base has is used
 PIECES = ("tokenizer.json", "*.model", "*.spm")
+DEFAULTS = {  # transformers' own, for what a config.json may leave out
+    "t5": {
+        "relative_attention_num_buckets": 32,
+        "relative_attention_max_distance": 128,
+        "layer_norm_epsilon": 1e-6,
+        "feed_forward_proj": "relu",
+    },
+    "marian": {"activation_function": "gelu", "scale_embedding": False},
+    "m2m_100": {"activation_function": "relu", "scale_embedding": True},
+    "mbart": {"activation_function": "gelu", "scale_embedding": False},
+}
 SHARD = re.compile(r"(.+)-\d+-of-(\d+)(\.\w+)")
 
 
@@ -24,7 +36,7 @@ def pinned(model: Model) -> Model:
         update={
             "base": str(folder.resolve()) if local else model.base,
             "revision": "" if local else folder.name,
-            "checksum": _checksum(folder),
+            "checksum": checksum_of(folder),
             "width": config_of(folder)["d_model"],
         }
     )
@@ -36,7 +48,7 @@ def folder_of(model: Model) -> Path:
     _require_supported(name, folder)
     if lacking := _lacking(folder):
         raise InputError(f"the base {name} lacks {lacking}")
-    if model.checksum not in ("", found := _checksum(folder)):
+    if model.checksum not in ("", found := checksum_of(folder)):
         raise InputError(
             f"{name} is not the base that is needed: the checksum of its weights is {found}, "
             f"not {model.checksum}"
@@ -46,7 +58,8 @@ def folder_of(model: Model) -> Path:
 
 def config_of(folder: Path) -> dict[str, Any]:
     config = read_json(folder / "config.json") if (folder / "config.json").is_file() else {}
-    return config if isinstance(config, dict) else {}
+    config = config if isinstance(config, dict) else {}
+    return DEFAULTS.get(str(config.get("model_type")), {}) | config
 
 
 def _require_supported(name: str, folder: Path) -> None:
@@ -79,7 +92,7 @@ def _lacking(folder: Path) -> str:
 
 
 def _lacking_weights(folder: Path) -> str:
-    names = [path.name for path in _weights(folder)]
+    names = [path.name for path in weight_files(folder)]
     if not names:
         return "its weights"
     if not (shard := SHARD.fullmatch(names[-1])):  # a single file sorts after any shards
@@ -90,18 +103,18 @@ def _lacking_weights(folder: Path) -> str:
     return next((name for name in needed if not (folder / name).exists()), "")
 
 
-def _weights(folder: Path) -> list[Path]:
+def weight_files(folder: Path) -> list[Path]:
     return next(filter(None, (sorted(folder.glob(kind)) for kind in WEIGHTS)), [])
 
 
-def _checksum(folder: Path) -> str:
-    return _sha256(*((path, path.stat().st_mtime_ns) for path in _weights(folder)))
+def checksum_of(folder: Path) -> str:
+    """Of the weights, which are read again only if their files have changed."""
 
+    def sha256() -> str:
+        digest = hashlib.sha256()
+        for path in weight_files(folder):
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return digest.hexdigest()
 
-@cache
-def _sha256(*versions: tuple[Path, int]) -> str:
-    digest = hashlib.sha256()
-    for path, _ in versions:
-        with path.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)
-    return digest.hexdigest()
+    return remembered(("sha256", versions(weight_files(folder))), sha256)

@@ -17,8 +17,8 @@ Carry = Annotated[
 Precision = Annotated[
     str | None,
     Option(
-        help="fp32; or auto, bf16 or int16, which can flip a near tie.",
-        show_default="int16 on a CPU for a model with a base, else fp32",
+        help="fp32; or auto, bf16, int16 or int8, which can flip a near tie.",
+        show_default="int8 on a CPU for a model with a base, else fp32",
     ),
 ]
 Languages = Annotated[

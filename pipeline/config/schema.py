@@ -22,6 +22,7 @@ from .types import (
     Seed,
     Share,
     Size,
+    TrainingPrecision,
     one_of,
 )
 
@@ -186,7 +187,7 @@ class Training(Section):
     label_smoothing: Share
     adam_beta2: Share
     clip: Amount
-    precision: Precision
+    precision: TrainingPrecision
     device: Annotated[str, one_of("auto", "cpu", "cuda")]
     processes: Size
     cuda_graphs: bool

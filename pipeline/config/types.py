@@ -24,7 +24,8 @@ def _distinct(items: list[Any]) -> list[Any]:
     return items
 
 
-PRECISIONS = ("auto", "fp32", "bf16", "int16")
+TRAINING_PRECISIONS = ("auto", "fp32", "bf16", "int16")
+PRECISIONS = (*TRAINING_PRECISIONS, "int8")
 
 Distinct = AfterValidator(_distinct)
 Count = Annotated[int, Field(ge=0)]
@@ -35,6 +36,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Beam = Annotated[int, Field(ge=1, le=100)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")]
 Precision = Annotated[str, one_of(*PRECISIONS)]
+TrainingPrecision = Annotated[str, one_of(*TRAINING_PRECISIONS)]
 Cell = Annotated[str, one_of("lstm", "gru")]
 Optimizer = Annotated[str, one_of("adam", "rmsprop", "adagrad", "adadelta", "sgd")]
 Control = Annotated[str, one_of("none", "shuffle", "noise")]

@@ -65,7 +65,7 @@ class NextWord:
         self, system: System, batch: Batch, sample: bool = False, unknown: bool = False
     ) -> None:
         self.decodings = [m.start(batch, sample) for m in system.members]
-        self.layers = [m.backbone.output_layer() for m in system.members]
+        self.layers = [m.backbone.scoring_layer() for m in system.members]
         self.first = UNK if unknown else EOS  # the lowest id that may be written
         self.choices = len(self.layers[0][0]) - self.first
         self.copies = allowed_copies(batch.source)

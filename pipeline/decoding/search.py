@@ -24,10 +24,15 @@ PLAIN = Demands()
 
 
 def search(
-    system: System, pairs: Pairs, beam: int = 1, length_penalty: float = 1.0, batch_size: int = 200
+    system: System,
+    pairs: Pairs,
+    beam: int = 1,
+    length_penalty: float = 1.0,
+    batch_size: int = 200,
+    margin: float = math.inf,
 ) -> list[list[Hypothesis]]:
     """For each source sentence, in order, up to `beam` translations, best first."""
-    found = dict(searching(system, pairs, beam, length_penalty, batch_size))
+    found = dict(searching(system, pairs, beam, length_penalty, batch_size, margin=margin))
     return [found[row] for row in range(len(pairs))]
 
 
@@ -39,6 +44,7 @@ def searching(
     length_penalty: float,
     batch_size: int,
     demands: Demands = PLAIN,
+    margin: float = math.inf,
 ) -> Iterator[tuple[int, list[Hypothesis]]]:
     """Each row with its hypotheses, as batch after batch is done."""
     counts = np.array([len(words) for words in demands.required] or [0] * len(pairs))
@@ -56,7 +62,7 @@ def searching(
                 words = [demands.required[row] for row in rows]
                 found = required_search(*arguments, length_penalty, words, demands.barred)
             else:
-                found = plain_search(*arguments)
+                found = plain_search(*arguments, margin)
             for row, hypotheses in zip(rows.tolist(), found, strict=True):
                 yield row, ranked(hypotheses, length_penalty)[:beam]
 
@@ -79,7 +85,7 @@ def rescore(system: System, pairs: Pairs) -> list[float]:
 
 
 def _most_rows(system: System) -> int:
-    return LOGITS // sum(len(member.backbone.output_layer()[0]) for member in system.members)
+    return LOGITS // sum(len(member.backbone.scoring_layer()[0]) for member in system.members)
 
 
 def perplexity(system: System, pairs: Pairs) -> float:
@@ -93,8 +99,12 @@ def ranked(hypotheses: list[Hypothesis], length_penalty: float) -> list[Hypothes
     return sorted(scored, key=lambda hypothesis: -hypothesis.score)
 
 
-def plain_search(next_word: NextWord, limits: Tensor, beam: int) -> list[list[Hypothesis]]:
-    return greedy_search(next_word, limits) if beam == 1 else beam_search(next_word, limits, beam)
+def plain_search(
+    next_word: NextWord, limits: Tensor, beam: int, margin: float
+) -> list[list[Hypothesis]]:
+    if beam == 1:
+        return greedy_search(next_word, limits)
+    return beam_search(next_word, limits, beam, margin)
 
 
 def greedy_search(next_word: NextWord, limits: Tensor) -> list[list[Hypothesis]]:
@@ -119,25 +129,31 @@ def greedy_search(next_word: NextWord, limits: Tensor) -> list[list[Hypothesis]]
     ]
 
 
-def beam_search(next_word: NextWord, limits: Tensor, beam: int) -> list[list[Hypothesis]]:
+def beam_search(
+    next_word: NextWord, limits: Tensor, beam: int, margin: float = math.inf
+) -> list[list[Hypothesis]]:
     """Finished hypotheses with raw log-probabilities, in the order found.
 
     A hypothesis finishes when its EOS is among a step's `beam` best candidates, and a sentence
-    when `beam` of them have.
+    when `beam` of them have, or none is left. One that lies more than `margin` nats under its
+    sentence's best, finished or not, is dropped, and costs the decoder no more rows.
     """
     finished: list[list[Hypothesis]] = [[] for _ in limits]
     alive = torch.arange(len(limits), device=limits.device)  # [A] sentences
     found = torch.zeros_like(alive)
-    prefixes = alive.new_full((len(alive), 1), EOS)  # [A * width, t]
-    totals = torch.zeros(len(alive), 1, device=alive.device)  # [A, width]
+    prefixes = alive.new_full((len(alive), 1), EOS)  # [R, t]
+    totals = torch.zeros(len(alive), 1, device=alive.device)  # [A, width]; R of them are finite
+    record = torch.full_like(totals, -torch.inf)  # [A, 1] the best finished
     k = min(beam + 1, next_word.choices)  # enough to go on if one is EOS
     while len(alive):
-        width, at_limit = totals.shape[1], limits[alive] == prefixes.shape[1]
-        scores, words = next_word.best(prefixes[:, -1], k, at_limit.repeat_interleave(width))
-        candidates = (totals.view(-1, 1) + scores).view(len(alive), -1)
-        totals, best = candidates.topk(min(2 * beam, width * k))
-        words = words.view(len(alive), -1).gather(1, best)
-        parents = best // k + width * torch.arange(len(alive), device=alive.device)[:, None]
+        live, at_limit = totals.isfinite(), limits[alive] == prefixes.shape[1]
+        must_end = at_limit[:, None].expand_as(live)[live]
+        scores, words = next_word.best(prefixes[:, -1], k, must_end)
+        rows = (live.flatten().cumsum(0) - 1).view_as(live)  # any row will do for what is dropped
+        candidates = (totals[..., None] + scores[rows]).flatten(1)
+        totals, best = candidates.topk(min(2 * beam, candidates.shape[1]))
+        words, parents = words[rows].flatten(1).gather(1, best), rows.gather(1, best // k)
+        totals = totals.masked_fill(totals < record.maximum(totals[:, :1]) - margin, -torch.inf)
 
         ends = ((words == EOS) & totals.isfinite())[:, :beam]
         where = ends.nonzero(as_tuple=True)
@@ -149,14 +165,14 @@ def beam_search(next_word: NextWord, limits: Tensor, beam: int) -> list[list[Hyp
         for sentence, ids, total in zip(*endings, strict=True):
             finished[sentence].append(Hypothesis([*ids, EOS], total))
         found = found + ends.sum(1)
+        record = record.maximum(totals[:, :beam].masked_fill(~ends, -torch.inf).amax(1, True))
 
-        going = (found < beam) & ~at_limit
-        alive, found = alive[going], found[going]
-        totals, best = totals.masked_fill(words == EOS, -torch.inf)[going].topk(
-            min(beam, words.shape[1])
-        )
-        parents = parents[going].gather(1, best).flatten()
-        prefixes = torch.cat([prefixes[parents], words[going].gather(1, best).view(-1, 1)], 1)
+        totals, best = totals.masked_fill(words == EOS, -torch.inf).topk(min(beam, words.shape[1]))
+        going = (found < beam) & ~at_limit & totals[:, 0].isfinite()
+        kept = totals.isfinite() & going[:, None]
+        alive, found, totals, record = alive[going], found[going], totals[going], record[going]
+        parents, words = parents.gather(1, best)[kept], words.gather(1, best)[kept]
+        prefixes = torch.cat([prefixes[parents], words[:, None]], 1)
         next_word.select(parents)
     return finished
 

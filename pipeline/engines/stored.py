@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -131,7 +132,7 @@ class StoredEngine:
             unknown=self.fluent and not forced,
         )
         pairs = self._pairs([way.text for way in ways], None, [each.photo for each in sources])
-        settings = search.beam, search.length_penalty, self.batch_size, demands
+        settings = search.beam, search.length_penalty, self.batch_size, demands, search.margin
         for row, hypotheses in searching(model.system, pairs, *settings):
             way, found = ways[row], list[Draft]()
             for ids, score in hypotheses:
@@ -162,11 +163,12 @@ class StoredEngine:
         return cases
 
     def _by_word(self, scores: np.ndarray, words: Sequence[str]) -> Scored:
-        sizes = (len(ids) - 1 for ids in self.model.encode_targets(map(self.normalisers[1], words)))
-        spans = pairwise(accumulate(sizes, initial=0))
-        return Scored(
-            float(scores.sum()), len(scores), [float(scores[:-1][a:b].sum()) for a, b in spans]
-        )
+        def by_word() -> list[float]:
+            targets = self.model.encode_targets(map(self.normalisers[1], words))
+            spans = pairwise(accumulate((len(ids) - 1 for ids in targets), initial=0))
+            return [float(scores[:-1][a:b].sum()) for a, b in spans]
+
+        return Scored(float(scores.sum()), len(scores), _WhenRead(by_word))
 
     def _pairs(self, texts: list[str], targets: list[list[int]] | None, photos: list) -> Pairs:
         seen = features_of(photos, self.model.features)
@@ -217,6 +219,19 @@ class StoredEngine:
 
     def _ids(self, text: str) -> list[int]:
         return self.model.vocabulary.lookup(self.model.segmenters[0](self.normalisers[0](text)))
+
+
+class _WhenRead(Sequence[float]):
+    """Few callers look at single words, and finding their pieces takes a tokeniser's pass for each."""
+
+    def __init__(self, make: Callable[[], list[float]]) -> None:
+        self.values = cache(make)
+
+    def __len__(self) -> int:
+        return len(self.values())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.values()[index]
 
 
 def _distinct(drafts: list[Draft]) -> list[Draft]:

@@ -9,6 +9,7 @@ from typing import Protocol
 from torch import Tensor, nn
 
 from ..data.pairs import Sentences
+from ..ops.int8 import Int8Weight
 from ..ops.layout import Layout
 
 # Target embeddings [N, D] and the batch's sentence that each belongs to [N] -> [N, D]
@@ -68,6 +69,10 @@ class Backbone(nn.Module, ABC):
     @abstractmethod
     def output_layer(self) -> tuple[Tensor, Tensor | None]:
         """Weight [outputs, D] and bias."""
+
+    def scoring_layer(self) -> tuple[Tensor | Int8Weight, Tensor | None]:
+        """The same for `linear` and `best_words`, up to a shift that no softmax notices."""
+        return self.output_layer()
 
     def untuned(self) -> AbstractContextManager[None]:
         """Within it, a backbone with adapters computes as its base does."""

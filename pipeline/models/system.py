@@ -125,7 +125,7 @@ class System(nn.Module):
         return -nn.functional.cross_entropy(logits, batch.target.ids, reduction="none")
 
     def logits(self, hidden: Tensor) -> Tensor:
-        return linear(hidden, *self.backbone.output_layer()).float()
+        return linear(hidden, *self.backbone.scoring_layer()).float()
 
     def fit_images(self, features: Tensor, share: float = 1.0) -> None:
         """Store the statistics of the training features [images, F], which `share` of the pairs have."""

@@ -8,6 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from . import native
+from .int8 import Int8Weight
+from .native import dense, describe, is_fp32
 from .precision import converted_weights, has_int16, in_int16
 
 
@@ -16,8 +18,8 @@ class Int16Weight:
 
     def __init__(self, weight: Tensor) -> None:
         self.outputs, self.inputs = shape = weight.shape
-        if 0 in shape or not _is_fp32(weight):
-            raise ValueError(f"int16 needs fp32 weights on the CPU, not {_describe(weight)}")
+        if 0 in shape or not is_fp32(weight):
+            raise ValueError(f"int16 needs fp32 weights on the CPU, not {describe(weight)}")
         weight = _strided(weight)
         self.packed = weight.new_empty(_packed_size(*shape))
         native.call("matmul_pack", weight, *shape, *weight.stride(), self.packed)
@@ -36,13 +38,13 @@ class Int16Weight:
         """
         rows, inputs = x.shape
         outputs = self.outputs
-        if inputs != self.inputs or not _is_fp32(x):
-            raise ValueError(f"expected fp32 rows of {self.inputs} on the CPU, not {_describe(x)}")
+        if inputs != self.inputs or not is_fp32(x):
+            raise ValueError(f"expected fp32 rows of {self.inputs} on the CPU, not {describe(x)}")
         if bias is not None:
-            bias = _dense(bias, outputs)
+            bias = dense(bias, outputs)
         if base is not None:
-            base = _dense(base, rows, outputs)
-        if sums is not None and _dense(sums, rows) is not sums:
+            base = dense(base, rows, outputs)
+        if sums is not None and dense(sums, rows) is not sums:
             raise ValueError("sums must be contiguous")
         x, out = _strided(x), x.new_empty(rows, outputs) if base is None else base
         finish = bias, base, int(relu), out, sums
@@ -68,20 +70,6 @@ class Fp32Weight:
 @lru_cache(4096)
 def _packed_size(outputs: int, inputs: int) -> int:
     return native.call("matmul_packed_size", outputs, inputs)
-
-
-def _is_fp32(tensor: Tensor) -> bool:
-    return tensor.dtype is torch.float32 and tensor.is_cpu
-
-
-def _describe(tensor: Tensor) -> str:
-    return f"{tensor.dtype} {list(tensor.shape)} on {tensor.device}"
-
-
-def _dense(tensor: Tensor, *shape: int) -> Tensor:
-    if tensor.shape != shape or not _is_fp32(tensor):
-        raise ValueError(f"expected fp32 {list(shape)} on the CPU, not {_describe(tensor)}")
-    return tensor.contiguous()
 
 
 def _strided(matrix: Tensor) -> Tensor:
@@ -117,8 +105,13 @@ class _Int16Linear(torch.autograd.Function):
         return dx, Int16Weight(x.T)(dy.T, sums=dbias), dbias, None
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
+def linear(
+    x: Tensor, weight: Tensor | Int8Weight, bias: Tensor | None = None, relu: bool = False
+) -> Tensor:
     """x [..., inputs] -> x W^T + bias, then ReLU if asked. It takes all that `F.linear` takes."""
+    if isinstance(weight, Int8Weight):
+        rows = weight(x.reshape(-1, x.shape[-1]), bias, activation="relu" * relu)
+        return rows.view(*x.shape[:-1], len(weight))
     if in_int16.get() and _is_ordinary(x, weight, bias):
         return _in_int16(x, weight, bias, relu)
     if _suits_panels(x, weight, bias):
@@ -137,8 +130,8 @@ def _is_ordinary(x: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
     shape, size = x.shape, weight.shape
     if not (shape and len(size) == 2 and shape[-1] == size[1] and size[0] and 0 not in shape):
         return False
-    fits = bias is None or (bias.shape == (size[0],) and _is_fp32(bias))
-    return fits and _is_fp32(x) and _is_fp32(weight)
+    fits = bias is None or (bias.shape == (size[0],) and is_fp32(bias))
+    return fits and is_fp32(x) and is_fp32(weight)
 
 
 def _in_int16(x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:

@@ -113,6 +113,21 @@ def handles(*tensors: Tensor | None) -> bool:
     return library() is not None
 
 
+def is_fp32(tensor: Tensor) -> bool:
+    return tensor.dtype is torch.float32 and tensor.is_cpu
+
+
+def describe(tensor: Tensor) -> str:
+    return f"{tensor.dtype} {list(tensor.shape)} on {tensor.device}"
+
+
+def dense(tensor: Tensor, *shape: int) -> Tensor:
+    """The tensor, contiguous, if it is fp32 of this shape on the CPU."""
+    if tensor.shape != shape or not is_fp32(tensor):
+        raise ValueError(f"expected fp32 {list(shape)} on the CPU, not {describe(tensor)}")
+    return tensor.contiguous()
+
+
 def floats(tensor: Tensor) -> Tensor:
     """The tensor as the kernels expect it."""
     ready = tensor.dtype is torch.float32 and tensor.is_contiguous()

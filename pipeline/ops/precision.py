@@ -17,9 +17,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..support.errors import InputError
 from ..support.threads import give_way
-from . import native
+from . import int8, native
 
 in_int16 = ContextVar("in_int16", default=False)
+in_int8 = ContextVar("in_int8", default=False)  # for what is frozen; the rest is then in int16
 # Weights laid out for the kernels, kept while one `computing_in` block decodes with them.
 converted_weights: ContextVar[dict[object, Any]] = ContextVar("converted_weights")
 # All but cuDNN's, which plans anew for each shape: nearly every batch and decoding step has its own.
@@ -57,6 +58,10 @@ def has_int16(device: torch.device) -> bool:
     return device.type == "cpu" and hasattr(native.library(), "matmul")
 
 
+def has_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and int8.is_sound()
+
+
 def has_bf16() -> bool:
     """Whether the CPU has instructions for it."""
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -64,8 +69,10 @@ def has_bf16() -> bool:
 
 def resolve(precision: str, device: torch.device) -> str:
     """Turn `auto` into the fastest format that the device has instructions for."""
-    if precision == "int16" and not has_int16(device):
-        raise InputError("precision int16 needs a CPU with AVX2 and a C++ compiler; use auto")
+    if (has := {"int16": has_int16, "int8": has_int8}.get(precision)) and not has(device):
+        raise InputError(
+            f"precision {precision} needs a CPU with AVX2 and a C++ compiler; use auto"
+        )
     if precision != "auto":
         return precision
     if device.type == "cuda":
@@ -81,7 +88,8 @@ def resolve(precision: str, device: torch.device) -> str:
 def computing_in(precision: str, device: torch.device) -> Iterator[None]:
     """Run the matrix products inside in this format. Weights and sums stay in fp32."""
     precision = resolve(precision, device)
-    mode, kept = in_int16.set(precision == "int16"), converted_weights.set({})
+    mode, kept = in_int16.set(precision in ("int16", "int8")), converted_weights.set({})
+    narrow = in_int8.set(precision == "int8")
     try:
         # CUDA graphs cannot hold autocast's cached casts.
         with (
@@ -93,6 +101,7 @@ def computing_in(precision: str, device: torch.device) -> Iterator[None]:
             yield
     finally:
         in_int16.reset(mode)
+        in_int8.reset(narrow)
         converted_weights.reset(kept)
 
 

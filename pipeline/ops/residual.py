@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from . import native
+from .precision import in_int8
 
 EPSILON = 1e-5  # of the kernel's layer norm
 MOST_ELEMENTS = 2**31 - 1  # the dropout kernel counts in 32 bits
@@ -95,3 +96,13 @@ class _AddNorm(torch.autograd.Function):
         native.call("add_norm_backward", *inputs, *ctx.mask, dx, dupdate, partial, _AddNorm.PARTS)
         dgain, dbias = partial.sum(0)
         return dx, dupdate, dgain, dbias, None, None
+
+
+def rms_norm(x: Tensor, gain: Tensor, epsilon: float) -> Tensor:
+    """x [rows, D] over each row's root mean square, times `gain` [D]. In int8 it is one pass."""
+    if not in_int8.get() or native.tracked(x, gain):
+        return gain * (x * torch.rsqrt(x.float().pow(2).mean(-1, keepdim=True) + epsilon))
+    shape = len(x), len(gain)
+    x, gain, out = native.dense(x, *shape), native.dense(gain, shape[1]), x.new_empty(shape)
+    native.call("rms_norm", x, gain, *shape, float(epsilon), out)
+    return out

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from . import native
+from .int8 import Int8Weight
 from .layout import all_below
 from .linear import Int16Weight, linear
 from .precision import in_int16
@@ -73,7 +74,7 @@ def _check_labels(hidden: Tensor, weight: Tensor, labels: Tensor, consistency: f
         raise ValueError("consistency needs two passes over the same labels")
 
 
-def _check_matrices(hidden: Tensor, weight: Tensor) -> None:
+def _check_matrices(hidden: Tensor, weight: Tensor | Int8Weight) -> None:
     if hidden.ndim != 2 or hidden.shape[1:] != weight.shape[1:]:
         shapes = f"{list(hidden.shape)} and {list(weight.shape)}"
         raise ValueError(f"expected [rows, D] and [words, D], not {shapes}")
@@ -110,13 +111,15 @@ def _loss(
 
 
 def best_words(
-    hidden: Tensor, weight: Tensor, bias: Tensor | None, first: int, k: int
+    hidden: Tensor, weight: Tensor | Int8Weight, bias: Tensor | None, first: int, k: int
 ) -> tuple[Tensor, Tensor]:
     """Log-probabilities [R, k] and ids [R, k] of each row's likeliest words from `first` on."""
     _check_matrices(hidden, weight)
     if not (operator.index(first) >= 0 and 0 <= k <= weight.shape[0] - first):
         raise ValueError(f"there are no {k} words from {first} on among {len(weight)}")
-    if not (k and _is_native(hidden, weight, bias)) or native.tracked(hidden, weight, bias):
+    rounded = isinstance(weight, Int8Weight)
+    exact: Any = hidden, weight, bias
+    if not (k and (rounded or (_is_native(*exact) and not native.tracked(*exact)))):
         scores, words = linear(hidden, weight, bias).float().log_softmax(1)[:, first:].topk(k)
         return scores, words + first
     shape = hidden.shape[0], k

@@ -1,5 +1,6 @@
 """All that the way knows of a translator: it gives the n best translations, and scores given ones."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, Self
@@ -66,7 +67,7 @@ class Draft(NamedTuple):
 class Scored(NamedTuple):
     total: float  # log-probability
     length: int  # in the engine's own units
-    words: list[float]  # of each word between spaces, given those before it
+    words: Sequence[float]  # of each word between spaces, given those before it
 
 
 class Search(NamedTuple):
@@ -74,6 +75,7 @@ class Search(NamedTuple):
     beam: int = 5
     length_penalty: float = 1.0
     seed: int | None = None  # if given, what is uncertain is drawn
+    margin: float = math.inf  # nats under the best from which a hypothesis may be given up
 
 
 class Engine(Protocol):

@@ -12,8 +12,8 @@ import torch
 import transformers as hf
 
 from pipeline import Translator
-from pipeline.bases.adapters import ALPHA
 from pipeline.bases.base_tokenizer import order_of
+from pipeline.bases.network import ALPHA
 from pipeline.data.pairs import Pairs
 from pipeline.models.stored import TrainedModel
 from pipeline.models.system import Objective

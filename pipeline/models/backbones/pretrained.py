@@ -7,20 +7,27 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from xxhash import xxh3_128_digest
 
-from ...bases.adapters import load_network
+from ... import bases
+from ...bases.network import Network
 from ...bases.new_tokens import first_rows
 from ...bases.stacks import BartStack, Step, T5Stack
 from ...config.schema import Model
 from ...data.pairs import Sentences
 from ...ops.attention import Memory, cross_attention, self_attention
+from ...ops.int8 import Int8Weight, kept_int8
 from ...ops.layout import Layout
 from ...ops.linear import Affine
+from ...ops.precision import in_int8
+from ...support.cache import code, remembered
+from ...support.errors import InputError
 from ...text.vocabulary import Vocabulary
 from ..backbone import Backbone, Context
 
@@ -30,39 +37,42 @@ PACE = 2  # how many times as fast as other weights a new token's rows are learn
 class Pretrained(Backbone):
     def __init__(self, config: Model, vocabulary: Vocabulary, latent: int) -> None:
         super().__init__()
-        self.network = network = load_network(config)
-        kind = T5Stack if network.config.model_type == "t5" else BartStack
-        self.encoder, self.decoder = kind(network.get_encoder()), kind(network.get_decoder())
+        try:
+            self.network = network = Network(config)
+            kind = T5Stack if network.config["model_type"] == "t5" else BartStack
+            self.encoder, self.decoder = kind(network, "encoder"), kind(network, "decoder")
+        except KeyError as error:
+            raise InputError(f"the base {config.base} has no {error} in its config.json") from None
+        network.finish()
         blocks = self.encoder.blocks + self.decoder.blocks
         self.projections = [each for block in blocks for each in block.projections()]
         for projection in self.projections:
             projection.strength = config.strength
         self.dropout, self.lead = config.dropout, vocabulary.frame.lead
-        table = network.base_model.shared.weight.detach()
-        width = table.shape[1]
-        self.word_size, self.state_size = _size(table), _size(self.encoder.last_norm.weight)
-        scales_output = getattr(network.config, "scale_decoder_outputs", False)
-        self.output_scale = width**-0.5 if scales_output else 1.0
-        self.output_size = _size(network.lm_head.weight)
-        self.outputs: Tensor | None = None  # the whole output layer, kept while decoding
-        self.taught = (
-            None  # [2, tokens, D]: letters and marks, as they are read and as they are written
+        table, order, width = network.words.detach(), network.order, network.config["d_model"]
+        measured = table, self.encoder.last_norm.weight, network.head
+        self.word_size, self.state_size, self.output_size = remembered(
+            ("sizes", network.checksum), lambda: list(map(_size, measured))
         )
+        self.head: Tensor | None = None  # a frozen base's output layer, in our order
+        self.outputs: Tensor | None = None  # the whole output layer, kept while decoding
+        self.int8_outputs: Int8Weight | None = None
+        self.taught = None  # [2, tokens, D]: letters and marks, as read and as written
         if vocabulary.outputs > len(table):
-            sizes = (table, self.word_size), (network.lm_head.weight.detach(), self.output_size)
-            rows = [first_rows(vocabulary, own) / (size * PACE) for own, size in sizes]
+            sizes = (table, self.word_size), (network.head.detach(), self.output_size)
+            rows = [first_rows(vocabulary, own, order) / (size * PACE) for own, size in sizes]
             self.taught = nn.Parameter(torch.stack(rows))
-        extra = len(vocabulary.tokens) - vocabulary.outputs  # a mask's tokens
-        mean = table.mean(0) / self.word_size
-        self.added = nn.Parameter(mean.repeat(extra, 1)) if extra else None
+        self.added = None
+        if extra := len(vocabulary.tokens) - vocabulary.outputs:  # a mask's tokens
+            self.added = nn.Parameter((table[order].mean(0) / self.word_size).repeat(extra, 1))
         if latent:
             self.from_z = Affine(latent, width, bias=False)
             nn.init.zeros_(self.from_z.weight)
         self.register_load_state_dict_post_hook(Pretrained._forget_merged)
 
     def embed_target(self, ids: Tensor) -> Tensor:
-        table = self.network.base_model.shared.weight
-        words = F.embedding(ids.clamp(max=len(table) - 1), table) / self.word_size
+        table, order = self.network.words, self.network.order
+        words = F.embedding(order[ids.clamp(max=len(table) - 1)], table) / self.word_size
         new = [] if self.taught is None else [self.taught[0] * PACE]
         if not (new := new + ([] if self.added is None else [self.added])):
             return words
@@ -71,6 +81,7 @@ class Pretrained(Backbone):
 
     def encode(self, source: Sentences, added: Tensor | float = 0.0) -> Context:
         layout, stack = source.layout, self.encoder
+        self._in_int8()
         x = stack.enter((self.embed_target(source.ids) + added) * self.word_size, layout.positions)
         attend = _attention(stack, layout, causal=False)
         for block in stack.blocks:
@@ -103,7 +114,7 @@ class Pretrained(Backbone):
         x = self.decoder.enter(x * self.word_size, positions)
         for block, (attend, across) in zip(self.decoder.blocks, attentions, strict=True):
             x = block(x, self.dropout * self.training, attend, across)
-        return self.decoder.leave(x) * self.output_scale
+        return self.decoder.leave(x) * self.decoder.output_scale
 
     def memories(self, context: Context) -> list[Tensor]:
         states = context.states * self.state_size
@@ -113,15 +124,56 @@ class Pretrained(Backbone):
         return PretrainedDecoding(self, context)
 
     def output_layer(self) -> tuple[Tensor, Tensor | None]:
-        weight, bias = self.network.lm_head.weight, getattr(self.network, "final_logits_bias", None)
+        if torch.is_grad_enabled() or self.training:
+            if self.head is None and self.network.rank:
+                with torch.inference_mode(False):
+                    self.head = self.network.head[self.network.order]
+            self.outputs = None
+            return self._outputs(), self._output_bias()
+        if self.outputs is None:
+            self.outputs = self._outputs()
+        return self.outputs, self._output_bias()
+
+    def scoring_layer(self) -> tuple[Tensor | Int8Weight, Tensor | None]:
+        return (weight, self._output_bias()) if (weight := self._in_int8()) else self.output_layer()
+
+    def _outputs(self) -> Tensor:
+        network = self.network
+        if (weight := self.head) is None:
+            weight = network.head[network.order] if network.rank else network.head
         if self.taught is None:
-            return weight, None if bias is None else bias[0]
-        learning = torch.is_grad_enabled() or self.training
-        if learning or self.outputs is None:
-            weight = torch.cat([weight, self.taught[1] * (self.output_size * PACE)])
-            self.outputs = None if learning else weight
-        bias = None if bias is None else F.pad(bias[0], (0, self.taught.shape[1]))
-        return weight if self.outputs is None else self.outputs, bias
+            return weight
+        return torch.cat([weight, self.taught[1] * (self.output_size * PACE)])
+
+    def _output_bias(self) -> Tensor | None:
+        bias = self.network.final_logits_bias
+        return (
+            bias if bias is None or self.taught is None else F.pad(bias, (0, len(self.taught[1])))
+        )
+
+    def _in_int8(self) -> Int8Weight | None:
+        """If decoding is in int8, gives each projection its matrix, and returns the output layer."""
+        if not (in_int8.get() and self.projections[0].decoding):
+            return None
+        if not self.int8_outputs:
+            *merged, outputs = kept_int8(self._identity(), self._matrices)
+            for projection, weight in zip(self.projections, merged, strict=True):
+                projection.int8 = weight
+            self.int8_outputs = outputs
+        return self.int8_outputs
+
+    def _matrices(self) -> Iterator[Int8Weight]:
+        """A softmax ignores what all words have in common, so no bits are spent on that."""
+        yield from (Int8Weight.of(projection.merge()) for projection in self.projections)
+        outputs = self._outputs()
+        yield Int8Weight.of(outputs - outputs.mean(0), self.decoder.last_norm.weight.detach())
+
+    def _identity(self) -> object:
+        """All that `_matrices` depends on."""
+        trained = [xxh3_128_digest(p.detach().contiguous().numpy().data) for p in self.parameters()]
+        source = code(__file__, *sorted(Path(bases.__file__).parent.glob("*.py")))
+        base = self.network.checksum, self.network.config, self.network.order[:3].tolist()
+        return base, trained, self.projections[0].strength, source
 
     @contextmanager
     def untuned(self) -> Iterator[None]:
@@ -148,15 +200,16 @@ class Pretrained(Backbone):
 
     def _apply(self, fn: Callable[..., Any], recurse: bool = True) -> Self:
         """Moving to another device leaves the prepared weights behind."""
-        self.outputs = None
+        self._forget_merged()
+        self.head = None
         for projection in self.projections:
-            projection.frozen, projection.merged = {}, {}
+            projection.frozen = {}
         return super()._apply(fn, recurse)
 
     def _forget_merged(self, *_: object) -> None:
-        self.outputs = None
+        self.outputs = self.int8_outputs = None
         for projection in self.projections:
-            projection.merged = {}
+            projection.merged, projection.int8 = {}, None
 
 
 class PretrainedDecoding:

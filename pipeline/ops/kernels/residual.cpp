@@ -47,6 +47,17 @@ void add_norm(const float* x, const float* update, const float* gain, const floa
   }
 }
 
+// T5's norm, which leaves the mean in.
+void rms_norm(const float* x, const float* gain, int64_t rows, int64_t width, double epsilon, float* out) {
+#pragma omp parallel for if (rows > 32)
+  for (int64_t r = 0; r < rows; r++) {
+    const float* row = x + r * width;
+    const float scale = 1 / std::sqrt(dot(row, row, width) / width + float(epsilon));
+#pragma omp simd
+    for (int64_t i = 0; i < width; i++) out[r * width + i] = row[i] * scale * gain[i];
+  }
+}
+
 // partial is [parts, 2, width], zero on entry: each part's gradient of gain and of bias.
 void add_norm_backward(const float* dsum, const float* dnormed, const float* sum, const float* gain,
                        const float* moments, int64_t rows, int64_t width, int64_t seed, double rate,
