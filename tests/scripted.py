@@ -23,6 +23,7 @@ class Scripted:
     """
 
     fluent, knows_terms, unsure = True, True, -1
+    name, beam, takes_photos, scores = "the script", 5, False, True
 
     def __init__(self, script=(), totals=(), default=None, links=(), languages=("en", "de")):
         self.script, self.totals, self.links = dict(script), dict(totals), dict(links)

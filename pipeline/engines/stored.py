@@ -38,6 +38,8 @@ class StoredEngine:
         self.languages, self.batch_size = model.run.languages, batch_size
         self.fluent, self.unsure = model.run.model.has_base, model.unsure
         self.knows_terms = TERM_START in model.vocabulary.ids
+        self.name, self.beam, self.scores = model.run.system, 5, True
+        self.takes_photos = model.system.needs_image_at_test
         self.describes = model.run.system in DESCRIBERS
         self.normalisers = list(map(model.tokenizer.normaliser, self.languages))
         self.plain = Plain(self.languages[0], self._count_pieces, self.fluent)

@@ -80,6 +80,8 @@ def _wrapped(query: Query, lost: np.ndarray) -> str:
             )
         elif not re.search(r"\w", _without(text, a, b)):
             gains = np.ones(len(words))
+        elif not own.any():  # the engine cannot score
+            return translation
         else:
             largest = max(own[free].max(), 0)
             gains, surcharge = own - COST * largest, (COST_BEYOND - COST) * largest

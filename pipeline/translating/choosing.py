@@ -10,6 +10,8 @@ from ..words.glossary import Mention
 from .engine import Draft, Engine, Search, Source
 from .records import Change
 
+NOTED = 50  # nats for a fault that the engine itself reports
+
 
 @dataclass(eq=False)
 class Case:
@@ -127,5 +129,6 @@ def _candidates(
         for parts in zip(*each, strict=False):
             text, score = proposal.finish(*(p.text for p in parts)), fmean(p.score for p in parts)
             total = sum(p.total for p in parts)
-            made.append(Candidate(proposal, text, score, total, score, list(proposal.faults)))
+            faults = [*proposal.faults, *(Fault("engine", p.note, NOTED) for p in parts if p.note)]
+            made.append(Candidate(proposal, text, score, total, score, faults))
     return made

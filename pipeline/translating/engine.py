@@ -62,6 +62,7 @@ class Draft(NamedTuple):
     text: str
     score: float  # log-probability / length ** length_penalty
     total: float  # the log-probability itself
+    note: str = ""  # for a reviewer, if the engine knows of a fault
 
 
 class Scored(NamedTuple):
@@ -79,7 +80,11 @@ class Search(NamedTuple):
 
 
 class Engine(Protocol):
+    name: str  # in messages
     languages: tuple[str, str]
+    beam: int  # unless the caller gives one
+    takes_photos: bool
+    scores: bool  # if not, `score` finds all translations alike
     fluent: bool  # it knows more than captions
     knows_terms: bool
     unsure: float  # a log-probability for each word, under which a translation needs a look
