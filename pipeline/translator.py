@@ -1,4 +1,4 @@
-"""The Python API: a stored model, its advisers, and thin views of the one way to translate."""
+"""The Python API: an engine, its advisers, and thin views of the one way to translate."""
 
 import math
 import sys
@@ -29,7 +29,7 @@ from .support.progress import meter
 from .text.characters import require_short
 from .translating.checks import Checks
 from .translating.choosing import Adviser
-from .translating.engine import Photo, Scored, Search
+from .translating.engine import Engine, Photo, Scored, Search
 from .translating.judge import Judge
 from .translating.photo import Looker
 from .translating.records import Request, Result, Translation
@@ -42,6 +42,7 @@ from .words.grammar import grammar_of
 from .words.senses import read_ding
 
 AnyPath: TypeAlias = str | PathLike[str]
+CPU = torch.device("cpu")
 MARGIN = 1.0  # nats under the best at which the search in int8 gives a hypothesis up
 
 
@@ -50,33 +51,35 @@ class Translator:
 
     def __init__(
         self,
-        model: TrainedModel,
-        device: torch.device,
+        model: TrainedModel | Engine,
+        device: torch.device = CPU,
         precision: str | None = None,
         look: Mapping[str, Any] | None = None,
         engine: Callable[[TrainedModel, torch.device, str], StoredEngine] = StoredEngine,
     ) -> None:
-        """`look` changes settings of params.yaml's section `look`.
+        """A stored model is run by `engine` in `precision`. Any other engine comes ready made.
 
-        By default photos revise the translations of a model that does not itself take them.
+        `look` changes settings of params.yaml's section `look`. By default photos revise the
+        translations of a model that does not itself take them.
         """
-        own = {"enabled": not model.system.needs_image_at_test}
+        self.model: TrainedModel | None = None
+        self.engine: Engine
+        self.device, self.precision, self._judges = device, precision, list[Judge]()
+        if isinstance(model, TrainedModel):
+            self.precision = precision = _precision(model, device, precision)
+            if device.type == "cpu":
+                native.library()  # compiled now, and not by several threads at once
+            self.model, self.engine = model, engine(model, device, precision)
+            if model.judge:
+                self._judges.append(_judge(model.judge, self.languages, device, precision))
+        else:
+            self.engine = model
+        self._describes = bool(self.model and self.model.run.system in DESCRIBERS)
+        origin = self.model.features if self.model and self.engine.takes_photos else None
+        self.pictures = Pictures(self.engine.name, origin, device)
+        own = {"enabled": not self.engine.takes_photos}
         given = {key: str(v) if isinstance(v, PathLike) else v for key, v in (look or {}).items()}
         self.look = validated(Look, defaults()["look"] | own | given, "settings", "look")
-        precision = precision or (
-            "int8" if model.run.model.has_base and has_int8(device) else "fp32"
-        )
-        if precision not in PRECISIONS:
-            raise InputError(
-                f"unknown precision {precision!r}; {suggestion(precision, PRECISIONS)}"
-            )
-        self.model, self.device, self.precision = model, device, precision
-        if device.type == "cpu":
-            native.library()  # compiled now, and not by several threads at once
-        self.engine, self._pictures = engine(model, device, precision), Pictures(model, device)
-        self._judges = (
-            [_judge(model.judge, self.languages, device, precision)] if model.judge else []
-        )
         self.glossary = Glossary(self.languages, self.look.dictionary)
         if self.look.glossary != NO_PATH:
             self.glossary = self.glossary.read(Path(self.look.glossary))
@@ -105,7 +108,8 @@ class Translator:
         return cls(model, choose_device(device), precision, look)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self.device, self.precision, self.look.model_dump())
+        model = self.model or self.engine
+        return type(self), (model, self.device, self.precision, self.look.model_dump())
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -113,14 +117,14 @@ class Translator:
 
     @property
     def sees_photos(self) -> bool:
-        return self.look.enabled or self.model.system.needs_image_at_test
+        return self.look.enabled or self.engine.takes_photos
 
     def answer(
         self,
         requests: Iterable[Request],
         *,
         n: int = 1,
-        beam: int = 5,
+        beam: int | None = None,
         length_penalty: float = 1.0,
         sample_seed: int | None = None,
         carry: bool = True,
@@ -131,10 +135,11 @@ class Translator:
         With `sample_seed`, z is drawn rather than its mean. With `carry`, the text is taken as
         people write it, and is checked. `advance` is told of finished requests in place of a bar.
         """
+        beam = self.engine.beam if beam is None else beam
         if not (1 <= n <= 100 and 1 <= beam <= 100):
             raise InputError("the beam and the number of translations must be from 1 to 100")
-        if sample_seed is not None and not any(each.has_z for each in self.model.system.members):
-            raise InputError(f"{self.model.run.system} has no z to sample")
+        if sample_seed is not None and not (self.model and self.model.system.has_z):
+            raise InputError(f"{self.engine.name} has no z to sample")
         requests = list(requests)
         photos = as_photos([request.photo if self.sees_photos else None for request in requests])
         faults = {photo: _fault(photo) for photo in set(photos)}
@@ -153,9 +158,9 @@ class Translator:
         lines = _lines(sentences, "the input")
         if images is not None and not self.sees_photos:
             raise InputError(
-                f"{self.model.run.system} takes no images when it translates; leave them out"
+                f"{self.engine.name} takes no images when it translates; leave them out"
             )
-        photos = as_photos(self._pictures.photos(images, len(lines)))
+        photos = as_photos(self.pictures.photos(images, len(lines)))
         unread = (p.picture for p in dict.fromkeys(photos) if p and p.picture is not None)
         if error := BadPhotos.among(unread):
             raise error
@@ -208,8 +213,8 @@ class Translator:
 
     def _way(self, requests: Sequence[Request], carry: bool) -> Way:
         photos = [request.photo for request in requests]
-        self._pictures.read(filter(None, dict.fromkeys(photos)))
-        carry = carry and not self.engine.describes
+        self.pictures.read(filter(None, dict.fromkeys(photos)))
+        carry = carry and not self._describes
         advisers: list[Adviser] = [*self._judges]
         if self.glossary.entries or any(request.terms for request in requests):
             advisers.append(Terms(self.engine))
@@ -220,12 +225,14 @@ class Translator:
     def _scored(
         self, sentences: Iterable[str], translations: Iterable[str], images: Images, carry: bool
     ) -> tuple[list[Scored], list[str], list[Photo | None]]:
+        if not self.engine.scores:
+            raise InputError(f"{self.engine.name} writes translations, but cannot score given ones")
         requests, texts = self.requests(sentences, images), _lines(translations, "the translations")
         if len(requests) != len(texts):
             raise InputError(f"there are {len(requests)} sentences, but {len(texts)} translations")
         photos = [request.photo for request in requests]
-        self._pictures.read(filter(None, dict.fromkeys(photos)))
-        way = Way(self.engine, carry=carry and not self.engine.describes)
+        self.pictures.read(filter(None, dict.fromkeys(photos)))
+        way = Way(self.engine, carry=carry and not self._describes)
         pairs = [way.paired(r.text, text, r.photo) for r, text in zip(requests, texts, strict=True)]
         return self.engine.score([s for s, _ in pairs], [t for _, t in pairs]), texts, photos
 
@@ -265,6 +272,12 @@ def require_judge(model: TrainedModel, languages: tuple[str, str], name: str) ->
         raise InputError(
             f"{name} knows {' and '.join(run.languages)}, not {' and '.join(languages)}"
         )
+
+
+def _precision(model: TrainedModel, device: torch.device, given: str | None) -> str:
+    if given and given not in PRECISIONS:
+        raise InputError(f"unknown precision {given!r}; {suggestion(given, PRECISIONS)}")
+    return given or ("int8" if model.run.model.has_base and has_int8(device) else "fp32")
 
 
 def _judge(

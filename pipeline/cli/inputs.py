@@ -150,14 +150,14 @@ class GivenImages:
             self.photos = listed_photos(path, lines := read_lines(path), path.parent)
             self.partners = [Partner(path, len(lines), filled(lines))]
 
-    def take(self, start: int, count: int, origin: Mapping[str, Any]) -> Any:
+    def take(self, start: int, count: int, origin: Mapping[str, Any] | None) -> Any:
         """The images of some lines, for `Translator`. Blank lines may run on past the last image."""
         if self.photos is not None:
             photos = self.photos[start : start + count]
             return photos + [None] * (count - len(photos))
         if self.features is None or self.path is None:
             return self.photo
-        if self.side != (side := origin.get("grid", 0)):
+        if self.side != (side := (origin or {}).get("grid", 0)):
             self.features, self.side = read_features(self.path, side), side
         matrix, grid = self.features
         if not len(matrix):

@@ -160,13 +160,13 @@ def translate(
     def write_scores(chunk: Chunk, advance: Callable[[int], None]) -> None:
         translations = given[chunk.start : chunk.end]
         sentences = chunk.lines[: len(translations)]
-        shown = pictures.take(chunk.start, len(sentences), translator.model.features)
+        shown = pictures.take(chunk.start, len(sentences), translator.pictures.origin)
         for value in translator.score(sentences, translations, shown, carry=carry):
             print(f"{value:.4f}")
         advance(len(chunk.lines))
 
     def write_translations(chunk: Chunk, advance: Callable[[int], None]) -> None:
-        shown = pictures.take(chunk.start, len(chunk.lines), translator.model.features)
+        shown = pictures.take(chunk.start, len(chunk.lines), translator.pictures.origin)
         requests = translator.requests(chunk.lines, shown, chunk.start + 1)
         results = translator.answer(requests, n=nbest or 1, advance=advance, **options)
         for number, result in enumerate(results, chunk.start + 1):
@@ -183,7 +183,7 @@ def translate(
         if looks_like_a_table(first.lines):
             advice = "translate one column with --column and --output"
             print(f"note: the input looks like a table; {advice}", file=sys.stderr)
-        if images is None and translator.model.system.needs_image_at_test:
+        if images is None and translator.engine.takes_photos:
             print("note: this model looks at images, and --images is not given", file=sys.stderr)
         watched = sys.stdout.isatty() or file.isatty()  # a bar would get between the lines
         with nullcontext(lambda _: None) if watched else meter("lines", total) as advance:

@@ -13,7 +13,6 @@ from PIL import Image
 from torch import Tensor
 
 from ..data.pairs import NO_IMAGE
-from ..models.stored import TrainedModel
 from ..support.errors import InputError
 from ..translating.engine import Photo
 
@@ -31,20 +30,21 @@ FEATURES = "features"  # among a photo's readings: a matrix, its row of it, and 
 
 
 class Pictures:
-    def __init__(self, model: TrainedModel, device: torch.device) -> None:
-        self.model, self.device = model, device
+    def __init__(self, name: str, origin: Mapping[str, Any] | None, device: torch.device) -> None:
+        """`origin` says how the model's features are made. It is None if the model reads none."""
+        self.name, self.origin, self.device = name, origin, device
         self._extractor: Extractor | None = None
         self._loading = threading.Lock()
 
     def photos(self, images: Images, count: int) -> list[Any]:
         """For each sentence a picture, a `Photo` that is nothing but features, or None."""
-        origin = self.model.features
+        origin = self.origin or {}
         if _is_matrix(images):
             images = images, None
         if _is_features(images, origin):
-            if not self.model.system.needs_image_at_test:
+            if self.origin is None:
                 raise InputError(
-                    f"{self.model.run.system} takes no image features when it translates; leave them out"
+                    f"{self.name} takes no image features when it translates; leave them out"
                 )
             _require_count(count, len(images[0]))
             matrix, grid = _checked(images[0], images[1], origin)
@@ -57,7 +57,7 @@ class Pictures:
     def read(self, photos: Iterable[Photo]) -> None:
         """Gives each its features, if the model takes any."""
         new = [photo for photo in photos if FEATURES not in photo.readings]
-        if new and self.model.system.needs_image_at_test:
+        if new and self.origin is not None:
             matrix, grid = self._extract([photo.picture for photo in new])
             for row, photo in enumerate(new):
                 photo.readings[FEATURES] = matrix, row, grid
@@ -67,7 +67,7 @@ class Pictures:
 
         with self._loading:
             if self._extractor is None:
-                self._extractor = Extractor.for_model(self.model.features, self.device)
+                self._extractor = Extractor.for_model(self.origin or {}, self.device)
         return self._extractor.features(pictures)
 
 
