@@ -67,6 +67,11 @@ def has_bf16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def fastest(device: torch.device) -> str:
+    """For matrices that never change."""
+    return "int8" if has_int8(device) else "auto"
+
+
 def resolve(precision: str, device: torch.device) -> str:
     """Turn `auto` into the fastest format that the device has instructions for."""
     if (has := {"int16": has_int16, "int8": has_int8}.get(precision)) and not has(device):

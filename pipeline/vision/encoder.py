@@ -23,6 +23,7 @@ from ..ops.layout import Layout
 from ..ops.linear import linear
 from ..support.errors import InputError
 from .photos import Transform
+from .revisions import pinned
 
 # Normalised images [B, 3, H, W] -> pooled vectors [B, F] and the last map [B, G, h, w]
 Forward = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -106,12 +107,6 @@ def loading(weights: str) -> Iterator[None]:
         ) from None
 
 
-DEFAULT = "timm/resnet50.a1_in1k"
-REVISIONS = {
-    DEFAULT: "767268603ca0cb0bfe326fa87277f19c419566ef",
-    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
-    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
-}
 # timm keeps VGG's fc6 and fc7 as convolutions, under other names.
 TIMM_NAMES = {"pre_logits.fc1": "classifier.0", "pre_logits.fc2": "classifier.3"}
 
@@ -152,14 +147,6 @@ def checksum(network: nn.Module) -> str:
     for parameter in network.parameters():
         total.update(parameter.detach().contiguous().numpy().data)
     return total.hexdigest()
-
-
-def pinned(repository: str) -> tuple[str, str | None]:
-    """The name and revision of OWNER/NAME or OWNER/NAME@REVISION."""
-    name, _, revision = (
-        (repository, "", "") if Path(repository).exists() else repository.partition("@")
-    )
-    return name, revision or REVISIONS.get(name)
 
 
 @contextmanager

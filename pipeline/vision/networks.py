@@ -14,18 +14,17 @@ from torch import Tensor
 
 from ..support.errors import InputError, suggestion
 from .encoder import (
-    DEFAULT,
     Encoder,
     as_map,
     checksum,
     for_inference,
     load_network,
     loading,
-    pinned,
     seeded,
 )
 from .photos import Transform
 from .resnet import FoldedResNet
+from .revisions import DEFAULT, pinned
 
 SIGLIP = "google/siglip-base-patch16-224"
 OPEN_CLIP = "open_clip_model.safetensors"

@@ -191,7 +191,7 @@ def test_a_photo_changes_what_a_stored_text_model_writes(monkeypatch, tmp_path):
 
 def test_the_encoders_logits_are_transformers_own(siglip):
     photo = Image.fromarray(np.random.default_rng(0).integers(255, size=(20, 30, 3), dtype="uint8"))
-    texts, eyes = ["ein roter hund", "zwei männer"], Eyes(str(siglip), CPU)
+    texts, eyes = ["ein roter hund", "zwei männer"], Eyes(str(siglip), CPU, "fp32")
     inputs = hf.AutoProcessor.from_pretrained(siglip)(
         text=texts, images=[photo], padding="max_length", max_length=24, return_tensors="pt"
     )
