@@ -28,6 +28,7 @@ from .translating.records import Request
 from .translator import Translator
 from .vision.store import FeatureFile
 
+WRONG = ".wrong_image"
 EMBEDDED = 500  # validation sentences whose vectors are kept for the report
 
 
@@ -114,10 +115,18 @@ class SplitTranslator:
             return Pairs(sources, model.encode_targets(tokens.target), self.device, *seen)
 
         pairs = with_images(list(map(engine.encode, split.source)))
+        photos, conditions = self._conditions(split.images, features, given.photos)
         found = {
-            suffix: self._translate(split.source, photos, name + suffix)
-            for suffix, photos in self._conditions(split.images, features, given.photos).items()
+            suffix: self._translate(split.source, list(map(photos.get, images)), name + suffix)
+            for suffix, images in conditions.items()
         }
+
+        def spread(lines: list[str]) -> list[str]:
+            by_row = dict(zip(rows.tolist(), lines, strict=True))
+            return [by_row.get(row, "") for row in range(len(whole))]
+
+        if WRONG in conditions:
+            write_lines(output / f"{name}{WRONG}.images", spread(conditions[WRONG]))
         if self.writer:
             described = [best.ids for (best,) in search(self.writer.system.to(self.device), pairs)]
             with computing_in(engine.precision, self.device):
@@ -127,8 +136,7 @@ class SplitTranslator:
             ]
         for_scoring = model.tokenizer.for_scoring(model.run.target)
         for suffix, translations in found.items():
-            by_row = dict(zip(rows.tolist(), translations, strict=True))
-            lines = [by_row.get(row, "") for row in range(len(whole))]
+            lines = spread(translations)
             normalised = (engine.normalised.get(x) or engine.normalisers[1](x) for x in lines)
             write_lines(output / f"{name}{suffix}.txt", map(for_scoring, normalised))
             write_lines(output / f"{name}{suffix}.detok.txt", lines)
@@ -144,12 +152,14 @@ class SplitTranslator:
             if vectors is not None:
                 np.save(output / "val.vectors.npy", vectors.cpu().numpy())
         figures: dict[str, Any] = {"rows": rows.tolist()} if engine.describes else {}
+        if self.translator.sees_photos:
+            figures["photos"] = sum(image in photos for image in split.images)
         return figures | ({"perplexity": perplexity(model.system, pairs)} if len(pairs) else {})
 
     def _conditions(
         self, names: list[str], features: FeatureFile, paths: Mapping[str, Path]
-    ) -> dict[str, list[Photo | None]]:
-        """Each line's own photo and, where photos count, another's."""
+    ) -> tuple[dict[str, Photo], dict[str, list[str]]]:
+        """The photos by name; and the name of each line's own and, where photos count, another's."""
         takes = self.model.system.needs_image_at_test
         order = {
             name: row for row, name in enumerate(dict.fromkeys(n for n in names if n in paths))
@@ -160,16 +170,20 @@ class SplitTranslator:
             else np.array([order.get(n, NO_IMAGE) for n in names], int)
         )
         photos = {
-            row: Photo(
+            name: Photo(
                 paths.get(name), {FEATURES: (features.matrix, row, features.grid)} if takes else {}
             )
             for name, row in zip(names, rows.tolist(), strict=True)
             if row != NO_IMAGE
         }
-        conditions = {"": rows}
-        if len(photos) > 1:
-            conditions[".wrong_image"] = wrong_images(rows, np.random.default_rng(0))
-        return {suffix: list(map(photos.get, own.tolist())) for suffix, own in conditions.items()}
+        conditions, named = (
+            {"": names},
+            dict(zip(rows.tolist(), names, strict=True)) | {NO_IMAGE: ""},
+        )
+        if len(named) > 2:
+            wrong = wrong_images(rows, np.random.default_rng(0))
+            conditions[WRONG] = [named[row] for row in wrong.tolist()]
+        return photos, conditions
 
     def _translate(
         self, lines: list[str], photos: list[Photo | None], description: str
@@ -221,12 +235,16 @@ def about(model: TrainedModel) -> dict[str, Any]:
         for name in selected
         if name in system.diagnostics or not (name in STANDARD or name.startswith("train_"))
     ]
+    network = model.run.model
+    base = network.base * network.has_base
+    base += f", revision {network.revision[:12]}" if base and network.revision else ""
     return {
         "system": {
             "description": summary_line(system),
             "reads_images": any(hasattr(member, "image_mean") for member in system.members),
             "needs_image_at_test": system.needs_image_at_test,
             "control": system.control is not None,
+            "base": base,
         },
         "features": model.features,
         "selected": selected,

@@ -49,8 +49,8 @@ def write_corpus(folder, *arguments, size=120, photographed=40):
         source = [f"A dog sees ball {i}." for i in range(size)]
         raw = Split(source, sentences(size, split), [f"{i}.png" for i in range(size)])
         tokens = Split(*(GERMAN.from_plain(s).tokens for s in (source, raw.target)), raw.images)
-        raw.write(folder / "data/corpus" / part_of(split), split, ("en", "de"))
-        tokens.write(folder / "data/tokens" / part_of(split), split, ("en", "de"))
+        raw.write(folder / "data/corpus" / part_of(split), split, params.corpus.languages)
+        tokens.write(folder / "data/tokens" / part_of(split), split, params.corpus.languages)
         lists[part_of(split)][split] = raw.images
     for part, names in lists.items():
         Inventory.take(names, photos).save(folder / f"data/corpus/inventory/{part}.json")
@@ -58,7 +58,7 @@ def write_corpus(folder, *arguments, size=120, photographed=40):
     return params
 
 
-def write_run(folder, run, outputs, diagnostics=None, **selected):
+def write_run(folder, run, outputs, diagnostics=None, photos=None, base="", **selected):
     """`outputs` has readable lines by SPLIT or SPLIT.CONDITION."""
     target, system = folder / "runs/translations" / run, run.split("-")[0]
     for name, lines in outputs.items():
@@ -67,10 +67,11 @@ def write_run(folder, run, outputs, diagnostics=None, **selected):
     row = {"bleu": 30.0, "perplexity": 5.0, "epoch": 2, **selected}
     figures = {
         "selected": row | {"update": 20},
-        "splits": {name: {"perplexity": 5.0} for name in outputs},
+        "splits": {name: {"perplexity": 5.0, "photos": photos} for name in outputs},
         "system": {
             "description": f"What {system} does.",
             "reads_images": system != "nmt",
+            "base": base,
             "control": system == "shuffled",
             "needs_image_at_test": any("." in name for name in outputs),
         },
@@ -96,12 +97,15 @@ def experiment(folder, *arguments, size=120, photographed=40, kl=2.0, swap_loss=
             if run.startswith("gated"):
                 outputs[split] = spoilt(references[:photographed], 0.05, run) + blind[photographed:]
                 outputs[f"{split}.wrong_image"] = blind
+                given = [f"{(i + 1) % photographed}.png" for i in range(photographed)]
+                path = folder / f"runs/translations/{run}/{split}.wrong_image.images"
+                write_lines(path, given + [""] * (size - photographed))
         if run.startswith("vmmt"):
             figures = {"kl": kl, "swap_loss": swap_loss, "image_loss": 90, "image_loss_of_mean": 99}
             figures |= more
             write_run(folder, run, outputs, LATENT, **figures)
         else:
-            write_run(folder, run, outputs)
+            write_run(folder, run, outputs, photos=photographed if "gated" in run else None)
     return folder
 
 

@@ -7,9 +7,15 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ..support.errors import InputError
+
 
 def _folder(holding: str) -> Any:
     return Option(exists=True, file_okay=False, help=f"A folder with {holding}.")
+
+
+def _names(given: str) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in given.split(",")))
 
 
 def score(
@@ -44,7 +50,7 @@ def score(
     from ..evaluation.user_files import ScoredFiles
 
     files = ScoredFiles([hypotheses, *filter(None, [baseline])], references, language)
-    names = [name.strip().lower() for name in metrics.split(",")]
+    names = _names(metrics.lower())
     result = files.score(Scorer(names, files.language.code, beer, meteor, probes), tokenize, split)
     for note in files.notes:
         print(f"note: {note}", file=sys.stderr)
@@ -52,29 +58,49 @@ def score(
 
 
 def compare(
-    key: Annotated[str, Argument(help="The setting to group by, such as kl_free_bits.")],
+    key: Annotated[
+        str, Argument(help="The setting to group by, such as kl_free_bits; or systems.")
+    ],
     experiments: Annotated[
         list[str] | None,
-        Argument(help="Experiments or commits. Default: all experiments on this commit."),
+        Argument(
+            help="Experiments or commits. Default: all experiments on this commit. For systems, "
+            "workspaces' folders too, each perhaps after LABEL=. Default: this workspace."
+        ),
     ] = None,
-    split: str = "val",
-    metric: str = "bleu",
+    split: Annotated[
+        str | None,
+        Option(
+            help="For systems, several between commas.", show_default="val; for systems, the tests"
+        ),
+    ] = None,
+    metric: Annotated[str, Option(help="For systems, several between commas.")] = "bleu",
+    baseline: Annotated[
+        str | None,
+        Option(help="For systems, the row to test against.", show_default="evaluate.baseline"),
+    ] = None,
     plot: Annotated[Path, Option(help="A .png, .svg or .pdf file.")] = Path("compare.png"),
     latex: Annotated[bool, Option("--latex", help="Print LaTeX instead of Markdown.")] = False,
 ) -> None:
     """Tabulate and plot DVC experiments by a setting, with a paired test against its first value.
 
-    `vmmt compare systems` tabulates this workspace's systems by its test sets.
+    `vmmt compare systems` gives one table of systems by languages, test sets and scores.
     """
-    if key == "systems" and not experiments:
-        from ..config.params import load_params
-        from ..report.summary import systems_table
+    from ..report.experiments import find_experiments, labelled
 
-        table = systems_table(load_params(), Path("metrics"), metric)
-        return print(table.latex() if latex else table.markdown())
-    from ..report.sweeps import Sweep, find_experiments
+    if key == "systems":
+        from ..report.paper import PaperTable
 
-    sweep = Sweep(find_experiments(experiments or []), key, split, metric)
+        splits = _names(split) if split else []
+        paper = PaperTable(labelled(experiments or ["."]), _names(metric), splits, baseline)
+        table = paper.table()
+        print(table.latex() if latex else table.markdown())
+        return sys.stderr.writelines(f"{note}\n" for note in paper.notes)
+    if baseline:
+        raise InputError("--baseline is for `vmmt compare systems`; a sweep's is its first value")
+    from ..report.sweeps import Sweep
+
+    sweep = Sweep(find_experiments(experiments or []), key, split or "val", metric)
     table = sweep.table()
     sweep.plot(plot)
     print(table.latex() if latex else table.markdown())

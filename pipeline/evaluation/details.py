@@ -5,19 +5,38 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+import numpy as np
+import safetensors.numpy
 from pydantic import TypeAdapter
 
 from ..support.files import read_json
-from .significance import Comparison
+from .significance import Comparison, Scores
 
 T = TypeVar("T")
 Kind = Literal["translator", "describer", "outside"]
 Named = dict[str, float]  # scores or diagnostics; over several seeds, NAME_std too
 Tests = dict[str, Comparison]  # by score
+RESAMPLED = "resampled.safetensors"  # beside details.json, for tests across experiments
 
 
 def read_record(kind: type[T], path: Path) -> T:
     return TypeAdapter(kind).validate_python(read_json(path))
+
+
+def packed(resampled: dict[str, dict[str, dict[str, Scores]]]) -> bytes:
+    """By test set, system and score."""
+    arrays = {
+        f"{test}/{system}/{name}": np.vstack(scores)
+        for test, systems in resampled.items()
+        for system, own in systems.items()
+        for name, scores in own.items()
+    }
+    return safetensors.numpy.save(arrays)
+
+
+def unpacked(data: bytes) -> dict[tuple[str, ...], Scores]:
+    arrays = safetensors.numpy.load(data).items()
+    return {tuple(key.split("/")): Scores(rows[0], rows[1:]) for key, rows in arrays}
 
 
 @dataclass(frozen=True)
@@ -25,6 +44,7 @@ class Traits:
     description: str
     reads_images: bool
     control: bool
+    base: str = ""  # the pretrained model that it rests on
 
 
 @dataclass(frozen=True)
@@ -38,6 +58,7 @@ class Display:
 class Decoded:
     perplexity: float | None = None
     rows: list[int] | None = None  # of a description model: the sentences with an image
+    photos: int | None = None  # if it takes photos when it translates: the sentences that had one
 
 
 @dataclass(frozen=True)
@@ -72,6 +93,7 @@ class Result:
     tests: Tests  # against the baseline
     diagnostics: Named
     conditions: dict[str, Condition]
+    photos: int | None = None  # as in Decoded
 
 
 @dataclass(frozen=True)
@@ -115,3 +137,5 @@ class Details:
     splits: dict[str, SplitFacts]
     results: dict[str, dict[str, Result]]  # by split and system
     contrasts: dict[str, Scored] = field(default_factory=dict)  # CoMMuTE and DejaVu, by title
+    task: str = ""  # the languages, and any mask
+    baseline: str = ""

@@ -20,7 +20,7 @@ from .formulas import bleu, tokeniser_of
 from .meteor import Meteor
 
 ON_PLAIN_TEXT = ("sacrebleu", "chrf", "ter")
-LOWER_IS_BETTER = ("ter",)
+LOWER_IS_BETTER = ("ter", "wrong_articles")
 PHOTOGRAPHED = "_photographed"  # ends the name of a score on the sentences that have a photo
 
 
@@ -139,7 +139,9 @@ class Scorer:
 
 def sign(score: str) -> int:
     """1 if more is better, and -1 if less is."""
-    return -1 if score.removesuffix(PHOTOGRAPHED) in LOWER_IS_BETTER else 1
+    return (
+        -1 if score.replace(PHOTOGRAPHED, "").removesuffix("_wrong_image") in LOWER_IS_BETTER else 1
+    )
 
 
 def main_score(names: Sequence[str]) -> str | None:

@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 
 import numpy as np
 
-from ..config.schema import Params
+from ..config.schema import Corpus, Params
 from .details import Condition, Lead, Result, RunFigures, SplitFacts, fingerprint
 from .forms import Forms
 from .metrics import PHOTOGRAPHED, Scorer, main_score, short_lines_note, sign
@@ -41,6 +41,9 @@ class SplitResults:
         self.counts = {name: self._count(texts) for name, texts in self.texts.items() if texts}
         systems = [s for s in outputs.systems if s.name in self.counts and self._views(s)[""]]
         self.baseline = next((system for system in systems if system.name == baseline), None)
+        self.resampled = {
+            s.name: self._scores(self.counts[s.name], self._views(s)) for s in systems
+        }
         self.families: dict[tuple[object, ...], list[Comparison]] = defaultdict(list)
         self.results = {system.name: self._result(system) for system in systems}
         for tests in self.families.values():
@@ -61,7 +64,6 @@ class SplitResults:
 
     def _lead(self) -> Lead | None:
         main = self.main or ""
-        everything: Views = {"": range(len(self.references.tokens))}
         scores = {
             name: sign(main) * result.scores[main]
             for name, result in self.results.items()
@@ -69,7 +71,7 @@ class SplitResults:
         }
         if len(names := sorted(scores, key=scores.__getitem__, reverse=True)) < 2:
             return None
-        first, second = (self._scores(self.counts[name], everything)[main] for name in names[:2])
+        first, second = (self.resampled[name][main] for name in names[:2])
         return Lead(names[0], names[1], compare(first, second))
 
     def _views(self, system: Entrant) -> Views:
@@ -93,9 +95,11 @@ class SplitResults:
 
     def _result(self, system: Entrant) -> Result:
         views, base = self._views(system), self.baseline
-        own = self._scores(self.counts[system.name], views)
-        comparable = base and len(self._views(base)[""]) >= len(views[""])
-        theirs = self._scores(self.counts[base.name], views) if base and comparable else {}
+        own, theirs = self.resampled[system.name], {}
+        if base and self._views(base) == views:
+            theirs = self.resampled[base.name]
+        elif base and len(self._views(base)[""]) >= len(views[""]):
+            theirs = self._scores(self.counts[base.name], views)
         table = system.kind == "describer"  # these have a table of their own
         runs = _by_run(own, self.texts[system.name])
         diagnostics = [_diagnostics(figures, self.split) for figures in system.figures]
@@ -117,6 +121,7 @@ class SplitResults:
             tests=self._test(own, against, table),
             diagnostics=over_seeds(diagnostics) if diagnostics else {},
             conditions=conditions,
+            photos=system.figures[0].splits[self.split].photos if system.figures else None,
         )
 
     def _test(
@@ -145,6 +150,11 @@ def _diagnostics(figures: RunFigures, split: str) -> dict[str, float]:
     selected = figures.selected if split == "val" else {}
     declared = {name: selected[name] for name in figures.diagnostics if name in selected}
     return {"perplexity": figures.splits[split].perplexity or math.nan} | declared
+
+
+def task_of(corpus: Corpus) -> str:
+    masked = f", with {corpus.mask} masked" if corpus.mask != "none" else ""
+    return f"{corpus.source} to {corpus.target}{masked}"
 
 
 def studies_the_image(params: Params, results: dict[str, Result]) -> bool:

@@ -35,7 +35,9 @@ def browser_data(outputs: Outputs, splits: list[str], baseline: str, home: Path)
 def _split(outputs: Outputs, split: str, baseline: str) -> dict[str, Any]:
     """A sentence's translations lie side by side, where they compress to almost nothing."""
     columns: dict[str, list[str]] = {}
-    firsts = []
+    firsts, others = [], {}
+    names = outputs.folders.images(split).lists[split][:MOST_LINES]
+    line_of = {name: line for line, name in enumerate(names)}
     for system in sorted(outputs.systems, key=lambda system: system.name != baseline):
         for condition in ("", *CONDITIONS):
             texts = outputs.of(system, split, condition)
@@ -44,6 +46,10 @@ def _split(outputs: Outputs, split: str, baseline: str) -> dict[str, Any]:
                 name = run if len(system.folders) > 1 else system.name
                 name += f" ({', '.join(filter(None, marks))})" if any(marks) else ""
                 columns[name] = text.plain
+                if condition == "wrong_image":  # for each line, the one whose photo it was given
+                    listed = system.folders[0].with_name(run) / f"{split}.wrong_image.images"
+                    given = read_lines(listed)[:MOST_LINES] if listed.exists() else []
+                    others[name] = [line_of.get(image) if image else None for image in given]
                 firsts += [name] if not i and not condition else []
     stem = outputs.folders.corpus / part_of(split) / split
     source, reference = (read_lines(Path(f"{stem}.{code}")) for code in outputs.corpus.languages)
@@ -56,6 +62,7 @@ def _split(outputs: Outputs, split: str, baseline: str) -> dict[str, Any]:
         "name": split,
         "runs": list(columns),
         "firsts": firsts,
+        "wrongImages": others,
         "rows": list(rows)[:MOST_LINES],
         "hasImage": list(map(int, outputs.folders.images(split).has_image(split)[:MOST_LINES])),
     }

@@ -1,8 +1,9 @@
 """A table of text, and its exports. Whatever a cell holds stays text in each of them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 from ..evaluation.significance import Comparison
@@ -20,6 +21,9 @@ LATEX = str.maketrans(
         "±": r"$\pm$",
         "–": "--",
         "†": r"$^\dagger$",
+        "‡": r"$^\ddagger$",
+        "§": r"$^\S$",
+        "¶": r"$^\P$",
     }
 )
 COLUMN = 55  # characters that fit one of a paper's two columns
@@ -36,6 +40,7 @@ class Table:
     best: list[int] = field(default_factory=list)  # rows
     note: str = ""  # the part of the caption that the page shows too
     best_cells: list[tuple[int, int]] = field(default_factory=list)  # row and column
+    above: list[list[str]] = field(default_factory=list)  # more headers; equal neighbours join
 
     @classmethod
     def of(cls, title: str, records: list[dict[str, str]], **rest: Any) -> "Table":
@@ -55,6 +60,8 @@ class Table:
             return MARKDOWN.sub(r"\\\g<0>", text)
 
         cells = self._cells(escape, "**{}**")
+        levels = zip(*self.above, self.header, strict=True)
+        cells[0] = [escape(", ".join(filter(None, parts))) for parts in levels]
         widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
         lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells]
@@ -66,8 +73,8 @@ class Table:
     def latex(self) -> str:
         """For the booktabs package. Without a caption it is the bare tabular."""
         header, *rows = (" & ".join(row) + r" \\" for row in self._cells(_latex, r"\textbf{{{}}}"))
-        lines = [rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}", r"\toprule", header]
-        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+        lines = [rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}", r"\toprule"]
+        lines += [*self._spanning(), header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
         if not self.caption:
             return "\n".join(lines)
         signatures = "".join(f" {name}: {text}." for name, text in self.signatures.items())
@@ -89,6 +96,15 @@ class Table:
                 rf"\end{{{kind}}}",
             ]
         )
+
+    def _spanning(self) -> Iterator[str]:
+        for depth in range(1, len(self.above) + 1):
+            cells, rules, last = [], "", 0
+            for (*_, text), same in groupby(zip(*self.above[:depth], strict=True)):
+                first, last = last + 1, last + len(list(same))
+                cells.append(rf"\multicolumn{{{last - first + 1}}}{{c}}{{{_latex(text)}}}")
+                rules += rf"\cmidrule(lr){{{first}-{last}}}" * bool(text)
+            yield rf"{' & '.join(cells)} \\ {rules}"
 
     def _cells(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
         header, *rows = ([escape(cell) for cell in row] for row in (self.header, *self.rows))

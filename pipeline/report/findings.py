@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from ..evaluation.details import Condition
+from ..evaluation.details import Condition, Details
 from ..evaluation.metrics import sign
 from ..evaluation.outputs import Entrant
 from ..evaluation.significance import Comparison
 from .exports import p_value
-from .summary import SplitSummary, best, label, shown_name
+from .summary import CONTRAST_LABELS, SplitSummary, best, label, shown_name
 
 COLLAPSED = 0.1  # nats: of the KL, and of what another sentence's z costs
 # The score in which a mask should show the image. It follows from the settings, not the results.
@@ -86,7 +86,16 @@ def _differences(splits: list[SplitSummary]) -> Iterator[str]:
 def _latent(system: Entrant) -> str:
     runs = [figures.selected for figures in system.figures]
     kl, collapsed = fmean(run["kl"] for run in runs), sum(run["kl"] < COLLAPSED for run in runs)
-    if (swap := fmean(run.get("swap_loss", 0) for run in runs)) >= COLLAPSED:
+    swap = fmean(swaps := [run.get("swap_loss", 0) for run in runs])
+    if min(swaps) < COLLAPSED <= max(swaps):
+        states = (
+            f"in {folder.name} it {_state(run)} (KL {run['kl']:.2f} nats, and another sentence's z "
+            f"changes the validation loss by {own:+z.2f})"
+            for folder, run, own in zip(system.folders, runs, swaps, strict=True)
+        )
+        used = sum(own >= COLLAPSED for own in swaps)
+        return f"{system.name}: only in {used} of {len(runs)} seeds: {'; '.join(states)}."
+    if swap >= COLLAPSED:
         return (
             f"{system.name}: yes. z is alive (KL {kl:.2f} nats), and another sentence's z raises "
             f"the validation loss by {swap:.2f} nats a sentence."
@@ -108,43 +117,90 @@ def _latent(system: Entrant) -> str:
     )
 
 
+def _state(run: dict[str, float]) -> str:
+    if run.get("swap_loss", 0) >= COLLAPSED:
+        return "is read"
+    return "has collapsed" if run["kl"] < COLLAPSED else "is hardly read"
+
+
 def _image(
     splits: list[SplitSummary], systems: list[Entrant], training: list[bool]
 ) -> Iterator[str]:
-    seeing = [s for s in systems if s.figures and s.figures[0].system.reads_images]
+    seeing = [s for s in systems if s.figures and (_reads(s) or _looks(s))]
     split = next((split for split in splits if split.facts.photographed), splits[0])
     facts, results = split.facts, split.details.results[split.split]
+    controls = [system for system in seeing if _is_control(system, split)]
+    for system in systems:
+        if system not in controls and (_looks(system) or system.kind == "outside"):
+            yield _senses(system.name, split.details)
     if not seeing:
         yield "The experiment cannot tell: none of its own systems reads images."
         return
-    coverage = (
-        f"{fmean(training):.0%} of the training pairs have an image, and {facts.photographed} "
-        f"of the {facts.sentences} sentences of {split.split}"
+    trained = f"{fmean(training):.0%} of the training pairs have an image, and "
+    yield (
+        f"{trained * any(map(_reads, seeing))}{facts.photographed} of the {facts.sentences} "
+        f"sentences of {split.split} have a photo."
+        + " The figures below are on those sentences."
+        * bool(split.image_view)
     )
-    yield coverage + (". These figures are on those sentences." if split.image_view else ".")
-    controls = [system for system in seeing if _is_control(system, split)]
+    fair = not any(s.name == split.params.evaluate.baseline and _looks(s) for s in systems)
     for system in (system for system in seeing if system.name in results):
         ending = "" if system.kind == "describer" else split.image_view
         names = (*TELLING.get(split.params.corpus.mask, ()), facts.main)
         scores = (f"{name}{ending}" for name in names)
         if score := next((s for s in scores if s in results[system.name].scores), None):
-            yield f"{system.name}: " + " ".join(_effect(system, split, score, system in controls))
-    if not controls:
+            where = f" on {split.split}" * bool(split.details.contrasts)
+            effect = _effect(system, split, score, system in controls, fair)
+            yield f"{system.name}{where}: {' '.join(effect)}"
+    if not controls and any(map(_reads, seeing)):
         yield "No control was trained on shuffled images (features.control: shuffle)."
 
 
+def _reads(system: Entrant) -> bool:
+    """In training."""
+    return system.figures[0].system.reads_images
+
+
+def _looks(system: Entrant) -> bool:
+    """When it translates."""
+    return any(own.photos is not None for each in system.figures for own in each.splits.values())
+
+
+def _senses(system: str, details: Details) -> str:
+    """On CoMMuTE and DejaVu, more than 50 can only come from the photo."""
+    found = [
+        (title, verb, *(result.scores[name + ending] for ending in ("", "_low", "_high")))
+        for title, scored in details.contrasts.items()
+        if (result := scored.results.get(system))
+        for name, verb in CONTRAST_LABELS.items()
+        if f"{name}_low" in result.scores
+    ]
+    said = [
+        f"On {title} it {verb} the photo's sense {value:.1f}% of the time (95% interval {low:.1f} "
+        f"to {high:.1f})."
+        for title, verb, value, low, high in found
+    ]
+    sure = {verb for _, verb, _, low, _ in found if low > 50}
+    verdict = "yes" if "writes" in sure else "yes, by its scores" if sure else "not shown"
+    return f"{system}: {verdict}. {' '.join(said)} Ignoring it gives 50 at most." if said else ""
+
+
 def _is_control(system: Entrant, split: SplitSummary) -> bool:
-    return system.figures[0].system.control or split.params.features.control != "none"
+    shuffled = system.figures[0].system.control or split.params.features.control != "none"
+    return shuffled and _reads(system)
 
 
-def _effect(system: Entrant, split: SplitSummary, score: str, control: bool) -> Iterator[str]:
+def _effect(
+    system: Entrant, split: SplitSummary, score: str, control: bool, fair: bool
+) -> Iterator[str]:
+    """`fair` says that the baseline sees no photo."""
     result, baseline = (
         split.details.results[split.split][system.name],
         split.params.evaluate.baseline,
     )
     wrong = result.conditions.get("wrong_image", Condition({}, {}, {}))
     gain, loss, left = (t.get(score) for t in (result.tests, wrong.tests, wrong.baseline_tests))
-    gain = None if system.kind == "describer" else gain  # it is no translator
+    gain = gain if fair and system.kind != "describer" else None  # which is no translator
 
     def shows(test: Comparison | None, direction: int) -> bool:
         return bool(test and test.significant and direction * sign(score) * test.difference > 0)
@@ -163,7 +219,7 @@ def _effect(system: Entrant, split: SplitSummary, score: str, control: bool) -> 
         missed = "" if gain.significant else f"; under {gain.detectable:.1f} could be missed"
         yield f"Against {baseline}: {_figures(gain, score)}{missed}."
     elif system.kind != "describer":
-        yield "There is no other system as a baseline."
+        yield "There is no baseline without the image."
     if loss:
         against = f", which leaves {_figures(left)} against {baseline}" if gain and left else ""
         yield f"With the wrong image: {_figures(loss, '' if gain else score)}{against}."

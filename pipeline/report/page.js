@@ -90,6 +90,17 @@ function photo(split, line) {
   return image;
 }
 
+// The line's own photo, and the one that a run with wrong images was given in its place.
+function photos(split, line, columns) {
+  const wrong = [...new Set(columns)].map((column) => split.runs[column - RUNS]).filter((run) => run in split.wrongImages);
+  if (!wrong.length || !split.hasImage[line]) return [photo(split, line)];
+  const captioned = (text, image) => element("figure", {}, image, element("figcaption", {}, text));
+  return [captioned("its own photo", photo(split, line)), ...wrong.map((run) => {
+    const other = split.wrongImages[run][line] ?? null;
+    return captioned(`given to ${run}`, other === null ? element("span", { className: "no-photo" }, "another photo") : photo(split, other));
+  })];
+}
+
 function article(split, line, columns, phrase) {
   const row = split.rows[line], list = element("dl", {});
   const add = (name, text) => list.append(element("dt", {}, name), text);
@@ -100,7 +111,7 @@ function article(split, line, columns, phrase) {
     const { places, share } = agreement(row[column], row[REFERENCE]);
     add(`${split.runs[column - RUNS]} · ${share.toFixed(0)}`, sentence(row[column], phrase, places));
   }
-  const node = element("article", {}, photo(split, line), list);
+  const node = element("article", {}, element("div", {}, ...photos(split, line, columns)), list);
   node.dataset.line = line + 1;
   return node;
 }
@@ -143,23 +154,26 @@ function show(state) {
   more.hidden = shown.length === lines.length;
 }
 
-let typing = false;  // one search is one step back, however many letters it has
-
 function change(extra, replace) {
   const state = new URLSearchParams([...new FormData(controls), ...extra]);
   show(state);
   history[replace ? "replaceState" : "pushState"](null, "", `?${state}#sentences`);
 }
 
+// One search is one step back, however many letters it has. It ends with Enter or a pause, or
+// when what was typed is deleted or replaced.
+const PAUSE = 1500;  // milliseconds
+let last = null;  // the latest edit of the search that is being typed
+
 controls.addEventListener("input", ({ target }) => {
-  change([], typing && target === fields.query);
-  typing = target === fields.query;
+  const text = target.value, time = Date.now(), deleted = !!last?.text.startsWith(text);
+  const goesOn = last && time - last.time < PAUSE && (text.startsWith(last.text) || (deleted && last.deleted));
+  change([], goesOn && target === fields.query);
+  last = target === fields.query ? { text, time, deleted } : null;
 });
-controls.addEventListener("submit", (event) => { event.preventDefault(); typing = false; });
+controls.addEventListener("submit", (event) => { event.preventDefault(); last = null; });
 more.addEventListener("click", () => change([["rows", browser.children.length + PAGE]], true));
-addEventListener("popstate", () => { typing = false; show(new URLSearchParams(location.search)); });
+addEventListener("popstate", () => { last = null; show(new URLSearchParams(location.search)); });
 show(new URLSearchParams(location.search));
-if (location.hash === "#sentences") {  // the browser looked for its place before the list was there
-  history.scrollRestoration = "manual";
-  document.getElementById("sentences").scrollIntoView();
-}
+// The browser looked for its place before the list was there.
+if (location.hash === "#sentences") document.getElementById("sentences").scrollIntoView();

@@ -31,7 +31,8 @@ def render(
     inventories = folders.images("train"), *map(folders.images, params.corpus.tests[:1])
     coverage = {split: part.has_image(split) for part in inventories for split in part.lists}
     labels = {name: how.label for name, how in summary.declared_diagnostics(outputs).items()}
-    curves = curve_figures(joined_curves(outputs), labels)
+    curves = joined_curves(outputs)
+    plots = curve_figures(curves, labels, _search(params))
     found = read_json(path) if (path := folders.corpus / "found.json").exists() else {}
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
@@ -42,6 +43,7 @@ def render(
     )
     return environment.get_template("page.html").render(
         params=params,
+        bases=list(dict.fromkeys(filter(None, map(_base, outputs.systems)))),
         findings=findings(splits, outputs.systems, coverage["train"]),
         data_notes=found.get("notes", []),
         warnings=found.get("warnings", []),
@@ -53,8 +55,8 @@ def render(
             if (sentences := looks(outputs, system, name))
         },
         contrasts=contrast_sections(params, outputs, details),
-        curves={title: svg(figure) for title, figure in curves.items()},
-        diagnostics=summary.diagnostics_table(outputs, details.results["val"]),
+        curves={title: svg(figure) for title, figure in plots.items()},
+        diagnostics=summary.diagnostics_table(outputs, details.results["val"], curves),
         maps={
             f"{system.name}: {'state after step 0' if system.kind == 'describer' else 'z'}": svg(
                 one
@@ -69,6 +71,18 @@ def render(
         browser=browser_data(outputs, names, params.evaluate.baseline, home),
         most_lines=MOST_LINES,
     )
+
+
+def _search(params: Params) -> str:
+    """How validation translated."""
+    beam = params.training.validation_beam
+    if beam == 1 or not params.systems:
+        return "greedy"
+    return f"beam {beam}" + "; greedy for descriptions" * bool(params.describe.variants)
+
+
+def _base(system: Entrant) -> str:
+    return system.figures[0].system.base if system.figures else ""
 
 
 def _vector_map(outputs: Outputs, system: Entrant) -> Figure | None:
@@ -129,4 +143,5 @@ def description(system: Entrant, params: Params) -> str:
         return f"Describes the image with {target}" + (
             f", from the state of {source[0]} of the source." if source else "."
         )
-    return system.figures[0].system.description
+    base = _base(system)
+    return system.figures[0].system.description + (base and f" Its base is {base}.")

@@ -3,58 +3,61 @@
 from typing import Any
 
 from ..config.schema import Params
-from ..evaluation.contrast_results import runs_of
+from ..evaluation.contrast_results import MAIN, runs_of
 from ..evaluation.contrastive import Commute, Contrasts
 from ..evaluation.details import Details, Result, Scored
 from ..evaluation.outputs import Outputs
 from .exports import Table, verdict
 from .illustrations import thumbnail
-from .summary import shown_name
+from .summary import CONTRAST_LABELS, shown_name
 
 PAIRS, SIDE = 200, 160  # shown at most, and a photo's pixels
-ACCURACIES = {"generated_accuracy": "writes", "accuracy": "prefers"}
 VERDICTS = {1: "right", 0.5: "tie", 0: "wrong"}
 
 
 def contrast_sections(params: Params, outputs: Outputs, details: Details) -> list[dict[str, Any]]:
     return [
-        {"table": _table(params, each, scored, details.significance), **_pairs(outputs, each)}
+        {"tables": _tables(each, scored, details), **_pairs(outputs, each)}
         for each in Contrasts.of(params).values()
         if (scored := details.contrasts[each.title]).results
     ]
 
 
-def _table(params: Params, contrasts: Contrasts, scored: Scored, significance: str) -> Table:
-    records = [
-        {"system": shown_name(name, result), **_record(result, params.evaluate.baseline)}
-        for name, result in scored.results.items()
-    ]
+def _tables(contrasts: Contrasts, scored: Scored, details: Details) -> list[Table]:
+    """One for each accuracy."""
     note = f"{len(contrasts.rows)} lines"
     note += (
         f", without {contrasts.skipped} that lack a photo or a key." if contrasts.skipped else "."
     )
     caption = (
-        f"{' to '.join(params.corpus.languages)}. {note} The percentage of lines on which a system "
-        f"has the photo's sense. Brackets hold 95% intervals, from resampling pairs. {significance}"
+        f"{details.task}. {note} Brackets hold 95% intervals, from resampling pairs. "
+        + details.significance
     )
-    return Table.of(contrasts.title, records, caption=caption, note=note)
+    return [
+        Table.of(
+            f"{contrasts.title}: how often a system {verb} the photo's sense",
+            [
+                {"system": shown_name(system, result), **_record(result, name, details.baseline)}
+                for system, result in scored.results.items()
+                if name in result.intervals
+            ],
+            caption=caption,
+            note=note,
+        )
+        for name, verb in CONTRAST_LABELS.items()
+    ]
 
 
-def _record(result: Result, baseline: str) -> dict[str, str]:
-    record, scores = {}, result.scores
-    for name, label in ACCURACIES.items():
-        if name in scores:
-            low, high = scores[f"{name}_low"], scores[f"{name}_high"]
-            record[label] = f"{scores[name]:.1f} ({low:.1f} to {high:.1f})"
-        if test := result.tests.get(name):
-            columns = verdict(test, "difference")
-            record[f"{label}, against {baseline}"] = columns["difference"]
-            record[f"{label}, p"] = columns["p"]
-    if "chrf" in scores:
+def _record(result: Result, name: str, baseline: str) -> dict[str, str]:
+    scores = result.scores
+    low, high = scores[f"{name}_low"], scores[f"{name}_high"]
+    record = {CONTRAST_LABELS[name]: f"{scores[name]:.1f} ({low:.1f} to {high:.1f})"}
+    if name == MAIN and "chrf" in scores:
         record["chrF"] = f"{scores['chrf']:.1f}"
     if checked := scores.get("checked_articles"):
         record["wrong articles"] = f"{scores['wrong_articles']:.1f}% of {checked:.0f}"
-    return record
+    test = result.tests.get(name)
+    return record | (verdict(test, f"against {baseline}") if test else {})
 
 
 def _pairs(outputs: Outputs, contrasts: Contrasts) -> dict[str, Any]:
@@ -71,6 +74,7 @@ def _pairs(outputs: Outputs, contrasts: Contrasts) -> dict[str, Any]:
         if photo
     ]
     return {
+        "title": contrasts.title,
         "systems": list(found),
         "key": "reference" if isinstance(contrasts, Commute) else "stems",
         "pairs": [lines[start : start + 2] for start in range(0, len(lines), 2)],

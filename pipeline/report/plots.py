@@ -2,10 +2,12 @@
 
 import io
 from collections import Counter
-from itertools import cycle
+from itertools import count, cycle
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from sklearn.manifold import TSNE
@@ -14,17 +16,18 @@ from ..evaluation.curves import Curve
 from .illustrations import data_url
 
 CURVES = {
-    "bleu": "Validation BLEU (greedy)",
     "perplexity": "Validation perplexity",
     "train_translation": "Training loss for a sentence",
 }
 OF_MEAN = "_of_mean"  # NAME_of_mean is what NAME would be without a model, and is drawn beside it
+LABEL = 0.07  # the share of a plot's height that a seed's label needs
 MARKERS, DASHES = "os^Dv<>pPXh", ("-", (0, (4, 3)), (0, (1, 2)), (2, (6, 2, 1, 2)))
 
 
-def curve_figures(curves: list[Curve], labels: dict[str, str]) -> dict[str, Figure]:
+def curve_figures(curves: list[Curve], labels: dict[str, str], search: str) -> dict[str, Figure]:
     """A plot for each figure that any model logged. `labels` has the systems' own."""
-    titles = CURVES | {
+    titles = {"bleu": f"Validation BLEU ({search})"} | CURVES
+    titles |= {
         name: f"{'Training' if name.startswith('train_') else 'Validation'} {label}"
         for name, label in labels.items()
         if not (name.endswith(OF_MEAN) and name.removesuffix(OF_MEAN) in labels)
@@ -43,6 +46,7 @@ def _curve_figure(curves: list[Curve], name: str) -> Figure:
     systems = list(dict.fromkeys(curve.system for curve in curves))
     legend: dict[str, Line2D] = {}
     guides: dict[str, Line2D] = {}
+    ends = []
     for i, (system, marker, dashes) in enumerate(zip(systems, cycle(MARKERS), cycle(DASHES))):
         colour, size = f"C{i % 10}", 4 + 1.5 * (i % 4)
         for curve in (curve for curve in curves if curve.system == system):
@@ -52,8 +56,7 @@ def _curve_figure(curves: list[Curve], name: str) -> Figure:
             line.set(markersize=size, markevery=1 + len(points[0]) // 15)
             legend[system] = line
             if len(curves) > len(systems):
-                end, seed = (points[0][-1], points[1][-1]), curve.run.rpartition("-")[2]
-                axes.annotate(seed, end, (6, -3), textcoords="offset points", c=colour, size=7)
+                ends.append((points[1][-1], points[0][-1], curve.run.rpartition("-")[2], colour))
             if curve.pretrained:
                 guides["pre-training ends"] = axes.axvline(
                     curve.pretrained, c="0.6", lw=0.8, zorder=0
@@ -68,7 +71,8 @@ def _curve_figure(curves: list[Curve], name: str) -> Figure:
                 guides["kept"] = Line2D(
                     [], [], ls="", marker="*", c="0.7", ms=11, mec="black", mew=0.5
                 )
-    axes.set_xlabel("update" + "; a line ends in its seed" * (len(curves) > len(systems)))
+    _name_seeds(axes, ends)
+    axes.set_xlabel("update" + "; a line ends in its seed" * bool(ends))
     axes.locator_params(nbins=5)
     axes.ticklabel_format(useOffset=False)
     axes.spines[["top", "right"]].set_visible(False)
@@ -82,6 +86,20 @@ def _curve_figure(curves: list[Curve], name: str) -> Figure:
         fontsize="small",
     )
     return figure
+
+
+def _name_seeds(axes: Axes, ends: list[tuple[float, float, str, str]]) -> None:
+    """In the margin, level with each line's end. Where there is no room, the lower goes further out."""
+    (low, high), right = axes.get_ylim(), axes.get_xlim()[1]
+    axes.set_xlim(right=right)
+    width = 3 + 4.5 * max((len(seed) for _, _, seed, _ in ends), default=0)  # points
+    lowest: dict[int, float] = {}  # of each column of labels
+    for y, x, seed, colour in sorted(ends, reverse=True):
+        column = next(i for i in count() if not lowest.get(i, np.inf) - y < LABEL * (high - low))
+        lowest[column] = y
+        axes.hlines(y, x, right, colors=colour, lw=0.4, alpha=0.5)
+        style: Any = {"textcoords": "offset points", "c": colour, "size": 7, "va": "center"}
+        axes.annotate(seed, (right, y), (2 + column * width, 0), annotation_clip=False, **style)
 
 
 def _points(curve: Curve, name: str) -> list[tuple[float, ...]]:
@@ -112,7 +130,7 @@ def tsne_figure(vectors: np.ndarray, labels: list[str]) -> Figure | None:
     return figure
 
 
-def topics(lines: list[str], count: int = 6) -> list[str]:
+def topics(lines: list[str], most: int = 6) -> list[str]:
     """To colour a t-SNE: for each line the rarest of a few common long words that it has."""
     frequency = Counter(
         word
@@ -120,7 +138,7 @@ def topics(lines: list[str], count: int = 6) -> list[str]:
         for word in dict.fromkeys(line.split())
         if len(word) > 3 and word.isalpha()
     )
-    common = [word for word, n in frequency.most_common() if n <= len(lines) / 5][:count]
+    common = [word for word, n in frequency.most_common() if n <= len(lines) / 5][:most]
     return [
         next((word for word in reversed(common) if word in line.split()), "other") for line in lines
     ]

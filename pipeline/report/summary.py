@@ -1,16 +1,13 @@
 """The tables of the report, and the one that a paper needs."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..config.registry import METRIC_FILES
 from ..config.schema import Params
+from ..evaluation.curves import Curve
 from ..evaluation.details import Details, Display, Result, SplitFacts
-from ..evaluation.metrics import PHOTOGRAPHED, main_score, sign
+from ..evaluation.metrics import PHOTOGRAPHED, sign
 from ..evaluation.outputs import Outputs
-from ..evaluation.significance import LEVEL
-from ..support.errors import InputError, suggestion
-from ..support.files import read_json
 from .exports import Table, difference, p_value, verdict, with_spread
 
 PUBLISHED_BY = (
@@ -55,6 +52,12 @@ LABELS = {
     "people_relaxed": "relaxed accuracy on people",
     "mlt": "MLT accuracy",
 } | {name: name for name in METRIC_FILES}
+CONTRAST_LABELS = {
+    "generated_accuracy": "writes",
+    "accuracy": "prefers",
+    "official_accuracy": "prefers, ties wrong",
+    "wrong_articles": "wrong articles",
+}
 
 
 def label(score: str) -> str:
@@ -177,8 +180,7 @@ class SplitSummary:
             self.params.corpus,
             [cell for one in records for cell in (*one, *one.values())],
         )
-        masked = f", with {corpus.mask} masked" if corpus.mask != "none" else ""
-        caption = f"{corpus.name}, {corpus.source} to {corpus.target}{masked}. {caption}"
+        caption = f"{corpus.name}, {self.details.task}. {caption}"
         if any("±" in cell for cell in cells):
             caption += "± is the standard deviation over seeds. "
         if "p" in cells:
@@ -205,18 +207,18 @@ def declared_diagnostics(outputs: Outputs) -> dict[str, Display]:
     return {name: how for figures in everyones for name, how in figures.diagnostics.items()}
 
 
-def diagnostics_table(outputs: Outputs, results: dict[str, Result]) -> Table:
+def diagnostics_table(outputs: Outputs, results: dict[str, Result], curves: list[Curve]) -> Table:
     records = []
     for system in (s for s in outputs.systems if s.figures and s.name in results):
         figures = results[system.name].diagnostics
         record = {"system": system.name, "perplexity": with_spread(figures, "perplexity", 2)}
-        if kept := [f"{f.selected['update']:g}" for f in system.figures if "update" in f.selected]:
-            record["update of its last phase"] = ", ".join(kept)
+        if kept := [f"{c.kept['update']:.0f}" for c in curves if c.system == system.name]:
+            record["update"] = ", ".join(kept)
         for name, how in system.figures[0].diagnostics.items():
             if name in figures:
                 record[how.label] = with_spread(figures, name, how.digits)
         records.append(record)
-    caption = "On val. Any ± is the standard deviation over seeds."
+    caption = "On val. Updates count as in the curves. Any ± is the standard deviation over seeds."
     return Table.of("At the checkpoint that was kept", records, caption=caption)
 
 
@@ -233,37 +235,3 @@ def data_table(coverage: dict[str, list[bool]], filtered: dict[str, dict[str, in
         if has_image
     ]
     return Table.of("The data", records, caption="Sentences are counted before any is dropped.")
-
-
-def systems_table(params: Params, metrics: Path, metric: str) -> Table:
-    splits, title = params.corpus.tests or ["val"], f"{metric.replace('bleu', 'BLEU')} by test set"
-    if PHOTOGRAPHED in metric and (metrics / "photographed").is_dir():
-        metrics, metric = metrics / "photographed", metric.replace(PHOTOGRAPHED, "")
-    found = {
-        split: {path.stem: read_json(path) for path in sorted((metrics / split).glob("*.json"))}
-        for split in splits
-    }
-    if not all(found.values()):
-        raise InputError(f"{metrics}/ lacks scores for these settings; run `dvc repro` first")
-    everyone = [name for scores in found.values() for name in scores]
-    systems = list(dict.fromkeys([*(s for s in params.translators if s in everyone), *everyone]))
-    tested = metric == main_score(params.evaluate.metrics)  # the files hold its p alone
-    rows, best = [[system] for system in systems], []
-    for column, scores in enumerate(found.values(), 1):
-        if not (values := {name: each[metric] for name, each in scores.items() if metric in each}):
-            known = next(iter(scores.values()))
-            raise InputError(f"there is no metric {metric}; {suggestion(metric, known)}")
-        top = (min if metric.startswith("ter") else max)(round(v, 1) for v in values.values())
-        for row, system in enumerate(systems):
-            if system not in values:
-                rows[row].append("")
-                continue
-            marked = tested and scores[system].get("p_value", 1) < LEVEL
-            rows[row].append(with_spread(scores[system], metric) + "†" * marked)
-            best += [(row, column)] * (round(values[system], 1) == top)
-    seeds = len(params.seeds)
-    caption = f"Mean ± standard deviation of {seeds} seeds." if seeds > 1 else "One seed."
-    caption += " The best is in bold."
-    if tested:
-        caption += f" † differs from {params.evaluate.baseline} at p < {LEVEL}, by a paired test."
-    return Table(title, ["system", *splits], rows, caption, best_cells=best)

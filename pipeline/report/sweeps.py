@@ -5,20 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dvc.api import DVCFileSystem
-from dvc.exceptions import DvcException
-from dvc.repo import Repo
 from matplotlib.figure import Figure
 
-from ..config.params import parse_yaml
 from ..corpora.split import part_of
 from ..evaluation.forms import Forms, Language
 from ..evaluation.metrics import ON_PLAIN_TEXT, PHOTOGRAPHED, Measure, Scorer
 from ..evaluation.results import over_seeds
 from ..evaluation.significance import Scores, compare, coverage_note, holm, resample
 from ..support.errors import InputError, suggestion
-from ..support.files import flatten, parse_json, split_lines, staged
+from ..support.files import split_lines, staged
 from ..vision.inventory import Inventory
+from .experiments import Experiment, differing
 from .exports import Table, verdict, with_spread
 
 
@@ -32,78 +29,45 @@ class Outcome:
     rows: list[int]  # the sentences that count
 
 
-class Experiment:
-    def __init__(self, name: str, revision: str) -> None:
-        self.name, self.files = name, DVCFileSystem(".", rev=revision)
-        self.settings = flatten(parse_yaml(self._read("params.yaml"), name))
-        self.language = Language(self.settings["corpus.target"])
-
-    def outcomes(self, split: str, metric: str) -> dict[tuple[str, str], Outcome]:
-        """By system and seed. Outside systems are left out, since no experiment holds their text."""
-        results = self._json("runs/evaluation/details.json")["results"]
-        if split not in results:
-            raise InputError(f"{self.name} has no scores for {split}; {suggestion(split, results)}")
-        target = f"{part_of(split)}/{split}.{self.language.code}"
-        references = self._text(metric, f"data/tokens/{target}", f"data/corpus/{target}")
-        outcomes = {}
-        for system, result in results[split].items():
-            for run, scores in result["runs"].items() if result.get("kind") != "outside" else ():
-                stem = f"runs/translations/{run}/{split}"
-                figures = self._json(f"runs/translations/{run}/figures.json")
-                kl = {"kl": figures["selected"]["kl"]} if "kl" in figures["selected"] else {}
-                if metric not in scores | kl:
-                    raise InputError(f"{self.name} has no {metric}; {suggestion(metric, scores)}")
-                rows = figures["splits"][split].get("rows", range(len(references.tokens)))
-                if metric.endswith(PHOTOGRAPHED):
-                    inventory = self._json(f"data/corpus/inventory/{part_of(split)}.json")
-                    rows = [
-                        i for i, has in enumerate(Inventory(**inventory).has_image(split)) if has
-                    ]
-                translations = self._text(metric, f"{stem}.txt", f"{stem}.detok.txt")
-                seed = run.removeprefix(system) or str(self.settings["seeds"])  # an ensemble's
-                outcomes[system, seed.removeprefix("-")] = Outcome(
-                    scores | kl, translations, references, list(rows)
-                )
-        return outcomes
-
-    def _text(self, metric: str, tokens: str, plain: str) -> Forms:
-        """Only the form that the metric needs is read."""
-        path = plain if metric.removesuffix(PHOTOGRAPHED) in ON_PLAIN_TEXT else tokens
-        lines = split_lines(self._read(path), path)
-        if path is tokens and self.settings.get("corpus.tokenizer", "moses") == "moses":
-            return self.language.from_tokens(lines, lines)._replace(plain=[])
-        text = self.language.from_plain(lines)
-        return text._replace(plain=[]) if path is tokens else text
-
-    def _json(self, path: str) -> Any:
-        return parse_json(self._read(path), f"{self.name}: {path}")
-
-    def _read(self, path: str) -> str:
-        try:
-            return self.files.read_text(path, encoding="utf-8")
-        except (OSError, DvcException):
-            raise InputError(
-                f"{self.name}: {path} is not in DVC's cache; run the experiment, or `dvc exp pull` it"
-            ) from None
+def outcomes(experiment: Experiment, split: str, metric: str) -> dict[tuple[str, str], Outcome]:
+    """By system and seed. Outside systems are left out, since no experiment holds their text."""
+    name, results = experiment.name, experiment.json("runs/evaluation/details.json")["results"]
+    if split not in results:
+        raise InputError(f"{name} has no scores for {split}; {suggestion(split, results)}")
+    target = f"{part_of(split)}/{split}.{experiment.settings['corpus.target']}"
+    references = _text(experiment, metric, f"data/tokens/{target}", f"data/corpus/{target}")
+    found, photographed = {}, None
+    if metric.endswith(PHOTOGRAPHED):
+        inventory = Inventory(**experiment.json(f"data/corpus/inventory/{part_of(split)}.json"))
+        photographed = [i for i, has in enumerate(inventory.has_image(split)) if has]
+    for system, result in results[split].items():
+        for run, scores in result["runs"].items() if result.get("kind") != "outside" else ():
+            stem = f"runs/translations/{run}/{split}"
+            figures = experiment.json(f"runs/translations/{run}/figures.json")
+            kl = {"kl": figures["selected"]["kl"]} if "kl" in figures["selected"] else {}
+            if metric not in scores | kl:
+                raise InputError(f"{name} has no {metric}; {suggestion(metric, scores)}")
+            rows = photographed or figures["splits"][split].get(
+                "rows", range(len(references.tokens))
+            )
+            translations = _text(experiment, metric, f"{stem}.txt", f"{stem}.detok.txt")
+            seed = run.removeprefix(system) or str(experiment.settings["seeds"])  # an ensemble's
+            found[system, seed.removeprefix("-")] = Outcome(
+                scores | kl, translations, references, list(rows)
+            )
+    return found
 
 
-def find_experiments(names: list[str]) -> list[Experiment]:
-    """The named experiments or git revisions, or else every experiment on the current commit."""
-    try:
-        with Repo() as repo:
-            found = {
-                name: rev for entries in repo.experiments.ls().values() for name, rev in entries
-            }
-            chosen = {
-                name: repo.scm.resolve_rev(found.get(name) or name) for name in names
-            } or found
-    except Exception as error:  # DVC and its git library each have their own kinds
-        raise InputError(f"could not read the experiments: {error}") from None
-    if not chosen:
-        raise InputError(
-            "the current commit has no experiments; make some with `dvc exp run -S KEY=VALUE`"
-        )
-    return [Experiment(name, revision) for name, revision in sorted(chosen.items())]
+def _text(experiment: Experiment, metric: str, tokens: str, plain: str) -> Forms:
+    """Only the form that the metric needs is read."""
+    path = plain if metric.removesuffix(PHOTOGRAPHED) in ON_PLAIN_TEXT else tokens
+    lines, settings = split_lines(experiment.text(path), path), experiment.settings
+    language = Language(settings["corpus.target"])
+    if path is plain:
+        return language.from_plain(lines)
+    if settings.get("corpus.tokenizer", "moses") == "moses":
+        return language.from_tokens(lines, lines)._replace(plain=[])
+    return language.from_plain(lines)._replace(plain=[])
 
 
 class Sweep:
@@ -117,10 +81,8 @@ class Sweep:
                 raise InputError(
                     f"{experiment.name} has no setting {key}; {suggestion(key, experiment.settings)}"
                 )
-        self.settings = first = experiments[0].settings
-        others = {k for e in experiments for k in first if e.settings.get(k, first[k]) != first[k]}
-        others -= {key, "seeds", "systems"}
-        if others:
+        self.settings = experiments[0].settings
+        if others := differing(experiments) - {key, "seeds", "systems"}:
             self.notes.append(
                 f"Careful: these experiments also differ in {', '.join(sorted(others))}."
             )
@@ -129,7 +91,7 @@ class Sweep:
         )
         for experiment in sorted(experiments, key=lambda e: _order(e.settings[key])):
             value = _label(experiment.settings[key])
-            for (system, seed), outcome in experiment.outcomes(split, metric).items():
+            for (system, seed), outcome in outcomes(experiment, split, metric).items():
                 if self.groups[system][value].setdefault(seed, outcome) != outcome:
                     raise InputError(
                         f"{experiment.name} and another experiment both have {key}={value} and seed {seed}, "

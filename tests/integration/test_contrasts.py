@@ -10,7 +10,7 @@ from pipeline.cli import app
 from pipeline.evaluation.articles import article_is_right
 from pipeline.evaluation.contrastive import Contrasts
 from pipeline.support.errors import InputError
-from pipeline.support.files import read_json, write_lines, write_text
+from pipeline.support.files import read_json, read_lines, write_lines, write_text
 from pipeline.words.grammar import Grammar, Noun
 
 from ..helpers import ROOT, SHARED, TINY, make_workspace, needs_shared, run_stages
@@ -129,11 +129,20 @@ def test_each_real_key_earns_its_own_point_and_not_its_partners(language, lines)
 
 def test_the_graph_scores_both_sets_and_watches_their_files(tmp_path):
     sets = write_commute(tmp_path / "commute", 2), write_dejavu(tmp_path / "dejavu")
-    settings = "systems=[nmt]", "pretrain.epochs=0", f"evaluate.contrasts=[{sets[0]},{sets[1]}]"
+    settings = (
+        "systems=[nmt,gated]",
+        "pretrain.epochs=0",
+        f"evaluate.contrasts=[{sets[0]},{sets[1]}]",
+    )
     run_stages(workspace := make_workspace(tmp_path / "work", *TINY, *settings))
     assert read_json(workspace / "metrics/contrasts/nmt.json")["accuracy"] == 50
     assert read_json(workspace / "metrics/dejavu/nmt.json")["lines"] == 4
     assert "Why is the crane here?" in (workspace / "report/index.html").read_text("utf-8")
+    results = read_json(workspace / "runs/evaluation/details.json")["results"]["val"]
+    own = read_lines(workspace / "data/corpus/training/val.images")
+    given = read_lines(workspace / "runs/translations/gated-1/val.wrong_image.images")
+    assert (results["nmt"]["photos"], results["gated"]["photos"]) == (None, len(own))
+    assert set(own) == set(given) and all(map(str.__ne__, own, given))
     plan = read_json(workspace / "runs/settings/translate/nmt.json")
     Image.new("RGB", (9, 9)).save(sets[1] / "images/0.png")
     run_stages(workspace, "configure")

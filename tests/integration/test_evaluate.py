@@ -135,6 +135,7 @@ def test_published_outputs_get_their_reference_values_in_the_graph(tmp_path):
 )
 def test_what_scoring_would_lack_is_refused_first(tmp_path, monkeypatch, files, arguments, message):
     monkeypatch.chdir(ROOT)
+    monkeypatch.delenv("VMMT_DATA", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
     for name in files:
         write_lines(tmp_path / name, ["ein hund"])

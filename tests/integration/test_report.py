@@ -98,7 +98,7 @@ def test_an_image_helps_only_if_the_wrong_one_does_not(tmp_path, found, right, w
 def test_curves_mark_the_phases_and_the_kept_weights_and_differ_where_they_coincide():
     rows = [{"update": u, "loss": 9 - u, "loss_of_mean": 8} for u in (1, 2, 3)]
     curves = [Curve(name, f"{name}-1", rows, 1, rows[1]) for name in "abc"]
-    (figure,) = curve_figures(curves, {"loss": "loss", "loss_of_mean": "of the mean"}).values()
+    (figure,) = curve_figures(curves, {"loss": "loss", "loss_of_mean": "of the mean"}, "").values()
     drawn = {line: line.get_xydata().tolist() for line in figure.axes[0].lines}
     own = [line for line, points in drawn.items() if points == [[1, 8], [2, 7], [3, 6]]]
     assert len({line.get_marker() for line in own}) == len({line.get_ms() for line in own}) == 3

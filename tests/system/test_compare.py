@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 
-from pipeline.report.sweeps import Sweep, find_experiments
+from pipeline.report.experiments import find_experiments, labelled
+from pipeline.report.paper import PaperTable
+from pipeline.report.sweeps import Sweep
 from pipeline.support.files import read_json, write_json, write_text
 
 from ..helpers import run_stages, shell
@@ -54,3 +56,11 @@ def test_unequal_seeds_are_tested_on_the_chosen_metric(history, monkeypatch, fir
     assert "significant" in after["p"]
     assert "significant" not in same["p"]
     assert "Holm" in " ".join(comparison.notes)
+
+
+def test_commits_make_one_table_of_systems(history, monkeypatch):
+    monkeypatch.chdir(history)
+    table = PaperTable(labelled(["narrow", "beam 9=wide"])).table()
+    rows = dict(table.rows)
+    assert list(rows) == ["nmt", "gated", "nmt (beam 9)", "gated (beam 9)"]
+    assert "†" in rows["nmt (beam 9)"]
