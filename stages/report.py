@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from pipeline.config.params import load_params
 from pipeline.evaluation.details import Details, read_record
-from pipeline.planning.presets import settings
 from pipeline.report.page import render
 from pipeline.support.files import write_text
 
@@ -14,9 +14,8 @@ from .planned import planned_params
 
 def main() -> None:
     details = read_record(Details, paths.EVALUATION / "details.json")
-    page = render(
-        planned_params(), settings(Path("presets")).model_dump(), FOLDERS, details, paths.REPORT
-    )
+    defaults = load_params(Path("presets/defaults.yaml")).model_dump()
+    page = render(planned_params(), defaults, FOLDERS, details, paths.REPORT)
     write_text(paths.REPORT / "index.html", page)
     print(f"open {paths.REPORT / 'index.html'}")
 

@@ -13,7 +13,7 @@ from ..config.registry import METRIC_FILES
 from ..config.schema import METRICS, Params
 from ..support.errors import InputError, suggestion
 from ..support.imports import import_own
-from . import formulas, probes
+from . import formulas, ngrams, probes
 from .beer import Beer
 from .forms import Forms, is_lower_cased
 from .formulas import bleu, tokeniser_of
@@ -100,27 +100,47 @@ class Scorer:
         return [*found, *self._accuracies(tokens[0], split)]
 
     def _of_sacrebleu(self, name: str, references: Sequence[Forms]) -> Measure:
-        tokeniser, plain = tokeniser_of(self.language), name in ON_PLAIN_TEXT
-        metric: Any
-        formula: Callable[[np.ndarray], np.ndarray]
-        extra = ""
         if name == "ter":
-            asian = tokeniser in ("zh", "ja-mecab")
-            metric, formula = TER(normalized=asian, asian_support=asian), formulas.ter
-            if tokeniser == "char":  # TER has no rule of its own for these scripts
-                plain, extra = False, "|pre:char"
-        elif name.startswith("chrf"):
-            beta = 2 if plain else 3
-            metric, formula = CHRF(beta=beta), partial(formulas.chrf, beta=beta)
-            extra = "" if plain else "|beta:3|tok:none"
-        else:
-            metric, formula = bleu(self.language if plain else None), formulas.bleu_of_counts
+            return self._ter(references)
+        plain = name in ON_PLAIN_TEXT
+        wanted = [text.plain if plain else text.tokens for text in references]
+        if name.startswith("chrf"):
+            beta, extra = (2, "") if plain else (3, "|beta:3|tok:none")
+            return Measure(
+                name,
+                lambda lines: ngrams.chrf_counts([lines, *wanted], beta),
+                partial(formulas.chrf, beta=beta),
+                _signature(CHRF(beta=beta), wanted) + extra,
+                plain,
+            )
+        metric = bleu(self.language if plain else None)
+
+        def split(lines: list[str]) -> list[str]:
+            return [metric.tokenizer(line.rstrip()) for line in lines]
+
+        words = list(map(split, wanted))
+        return Measure(
+            name,
+            lambda lines: ngrams.bleu_counts([split(lines), *words]),
+            formulas.bleu_of_counts,
+            _signature(metric, wanted),
+            plain,
+        )
+
+    def _ter(self, references: Sequence[Forms]) -> Measure:
+        tokeniser = tokeniser_of(self.language)
+        asian, plain = (
+            tokeniser in ("zh", "ja-mecab"),
+            tokeniser != "char",
+        )  # TER cannot split those
+        metric: Any = TER(normalized=asian, asian_support=asian)
         wanted = metric._cache_references([r.plain if plain else r.tokens for r in references])
 
         def count(i: int, line: str) -> Sequence[float]:
             return metric._compute_segment_statistics(metric._preprocess_segment(line), wanted[i])
 
-        return Measure(name, _by_line(count), formula, f"{metric.get_signature()}{extra}", plain)
+        signature = f"{metric.get_signature()}{'' if plain else '|pre:char'}"
+        return Measure("ter", _by_line(count), formulas.ter, signature, plain)
 
     def _accuracies(self, references: list[str], split: str | None) -> Iterator[Measure]:
         files = self.key_files(split)
@@ -156,6 +176,11 @@ def short_lines_note(references: Sequence[str]) -> list[str]:
         "Most lines are too short for BLEU, which needs runs of four words and is 0 without any, "
         "even for a perfect translation. Go by chrF."
     ]
+
+
+def _signature(metric: Any, references: Sequence[list[str]]) -> str:
+    metric.num_refs = len(references)
+    return str(metric.get_signature())
 
 
 def _by_line(count: Callable[[int, str], Sequence[float]]) -> Callable[[list[str]], np.ndarray]:

@@ -10,7 +10,6 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from sklearn.manifold import TSNE
 
 from ..evaluation.curves import Curve
 from .illustrations import data_url
@@ -110,6 +109,8 @@ def _points(curve: Curve, name: str) -> list[tuple[float, ...]]:
 
 def tsne_figure(vectors: np.ndarray, labels: list[str]) -> Figure | None:
     """None if the vectors are too few or all the same."""
+    from sklearn.manifold import TSNE  # a second to load, and text-only systems have no vectors
+
     if len(np.unique(vectors, axis=0)) < 5:
         return None
     tsne = TSNE(perplexity=min(30, len(vectors) / 4), init="random", max_iter=500, random_state=0)
