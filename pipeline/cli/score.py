@@ -95,7 +95,8 @@ def compare(
         paper = PaperTable(labelled(experiments or ["."]), _names(metric), splits, baseline)
         table = paper.table()
         print(table.latex() if latex else table.markdown())
-        return sys.stderr.writelines(f"{note}\n" for note in paper.notes)
+        sys.stderr.writelines(f"{note}\n" for note in paper.notes)
+        return
     if baseline:
         raise InputError("--baseline is for `vmmt compare systems`; a sweep's is its first value")
     from ..report.sweeps import Sweep

@@ -170,13 +170,13 @@ class Commute(Contrasts):
         return _point(right.score, wrong.score)
 
     def run(self, translator: Any, **options: Any) -> Run:
+        run = super().run(translator, **options)
+        if not translator.engine.scores:
+            return run
         photos, count = self._shown(translator), len(self.rows)
         both = self.right + self.wrong
         values = translator.preference(self.sentences * 2, both, photos and photos * 2)
-        return super().run(translator, **options) | {
-            "right": values[:count],
-            "wrong": values[count:],
-        }
+        return run | {"right": values[:count], "wrong": values[count:]}
 
     def accuracies(self, run: Run) -> dict[str, list[float]]:
         scored = {"accuracy": [*map(_point, run["right"], run["wrong"])]} if "right" in run else {}

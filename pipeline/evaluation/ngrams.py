@@ -29,7 +29,8 @@ def _in_blocks(counter: Callable[[Texts], np.ndarray], texts: Texts) -> np.ndarr
 
 
 def _bleu(texts: Texts) -> np.ndarray:
-    lines, ids = [line.split() for text in texts for line in text], defaultdict(count().__next__)
+    lines = [line.split() for text in texts for line in text]
+    ids = defaultdict[str, int](count().__next__)
     lengths = np.array(list(map(len, lines))).reshape(len(texts), -1)
     symbols = np.array([ids[word] for line in lines for word in line], np.int64)
     ours, theirs = lengths[0], np.sort(lengths[1:], 0)  # of two as near, the shorter counts

@@ -169,7 +169,7 @@ def _looks(system: Entrant) -> bool:
 def _senses(system: str, details: Details) -> str:
     """On CoMMuTE and DejaVu, more than 50 can only come from the photo."""
     found = [
-        (title, verb, *(result.scores[name + ending] for ending in ("", "_low", "_high")))
+        (title, verb, [result.scores[name + ending] for ending in ("", "_low", "_high")])
         for title, scored in details.contrasts.items()
         if (result := scored.results.get(system))
         for name, verb in CONTRAST_LABELS.items()
@@ -178,9 +178,9 @@ def _senses(system: str, details: Details) -> str:
     said = [
         f"On {title} it {verb} the photo's sense {value:.1f}% of the time (95% interval {low:.1f} "
         f"to {high:.1f})."
-        for title, verb, value, low, high in found
+        for title, verb, (value, low, high) in found
     ]
-    sure = {verb for _, verb, _, low, _ in found if low > 50}
+    sure = {verb for _, verb, (_, low, _) in found if low > 50}
     verdict = "yes" if "writes" in sure else "yes, by its scores" if sure else "not shown"
     return f"{system}: {verdict}. {' '.join(said)} Ignoring it gives 50 at most." if said else ""
 

@@ -1,6 +1,7 @@
 """CoMMuTE's and DejaVu's points, and both in the graph."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
@@ -72,6 +73,14 @@ def test_commute_gives_half_a_point_for_a_tie(tmp_path):
     contrasts = Contrasts.read(write_commute(tmp_path, 1), GERMAN, tmp_path)
     texts = [contrasts.right[0], contrasts.wrong[0], ""]
     assert [contrasts.point(0, text) for text in texts] == [1, 0, 0.5]
+
+
+def test_an_engine_that_cannot_score_has_only_what_it_writes(tmp_path):
+    contrasts = Contrasts.read(write_commute(tmp_path, 1), GERMAN, tmp_path)
+    writer = SimpleNamespace(sees_photos=True, translate=lambda *_: contrasts.right)
+    writer.engine = SimpleNamespace(scores=False)
+    figures = contrasts.figures([contrasts.run(writer)])
+    assert figures["generated_accuracy"] == 100 and "accuracy" not in figures
 
 
 def test_a_translator_gets_the_sentences_and_paths_and_nothing_else(tmp_path):

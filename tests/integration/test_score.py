@@ -163,7 +163,8 @@ def test_a_baseline_adds_a_test_of_every_score(score):
     assert score(OURS, TOKENS, "--baseline", OURS)["p_value"] == 1
 
 
-def test_an_accuracy_needs_a_split_that_has_keys(score):
+def test_an_accuracy_needs_a_split_that_has_keys(score, monkeypatch):
+    monkeypatch.delenv("VMMT_DATA", raising=False)
     with pytest.raises(InputError, match="did you mean test_2016_flickr"):
         score(OURS, TOKENS, "--metrics", "mlt", "--split", "test_2016")
     with pytest.raises(InputError, match=r"could not download .* or --probes"):
