@@ -6,8 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -17,13 +16,13 @@ from .config.params import defaults, validated
 from .config.registry import DESCRIBERS
 from .config.schema import Look
 from .config.types import NO_PATH, PRECISIONS
+from .engines.chat import ChatEngine
+from .engines.loading import load
 from .engines.pictures import Images, Pictures, as_photos
 from .engines.stored import StoredEngine
-from .models.ensemble import load_models
 from .models.stored import TrainedModel
 from .ops import native
 from .ops.precision import choose_device, has_int8
-from .shipped import located
 from .support.errors import InputError, suggestion
 from .support.progress import meter
 from .text.characters import require_short
@@ -98,14 +97,15 @@ class Translator:
         precision: str | None = None,
         languages: tuple[str, str] | None = None,
         look: Mapping[str, Any] | None = None,
+        **chat: Any,
     ) -> Self:
-        """A model's folder, or a list of them for an ensemble; or a base's name, for `languages`."""
-        folders = list(map(Path, [path] if isinstance(path, str | PathLike) else path))
-        model = load_models(folders, partial(_load_any, languages=languages or ("en", "de")))
-        if languages and tuple(languages) != model.run.languages:
-            own, asked = map(" to ".join, (model.run.languages, languages))
-            raise InputError(f"{folders[0]} translates {own}, not {asked}")
-        return cls(model, choose_device(device), precision, look)
+        """A model's folder, or a list of them for an ensemble; or a base or a chat model, for `languages`.
+
+        `chat` changes settings of params.yaml's section `chat`, such as `endpoint` and `prompt`.
+        """
+        names = list(map(fspath, [path] if isinstance(path, str | PathLike) else path))
+        chosen = choose_device(device)
+        return cls(load(names, languages, chosen, precision, chat), chosen, precision, look)
 
     def __reduce__(self) -> tuple[Any, ...]:
         model = self.model or self.engine
@@ -118,6 +118,11 @@ class Translator:
     @property
     def sees_photos(self) -> bool:
         return self.look.enabled or self.engine.takes_photos
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """A chat model's name, revision and prompt, and all else that decides what it writes."""
+        return self.engine.record if isinstance(self.engine, ChatEngine) else {}
 
     def answer(
         self,
@@ -292,17 +297,6 @@ def _judge(
         each.languages: StoredEngine(replace(model, run=each), device, precision) for each in runs
     }
     return Judge(ways.get(languages), ways.get(languages[::-1]))
-
-
-def _load_any(path: Path, languages: tuple[str, str]) -> TrainedModel:
-    """A base is a folder that transformers wrote, or OWNER/NAME where there is no such owner."""
-    path = located(path)
-    written = (path / "config.json").is_file() and not (path / "model.json").exists()
-    if not (written or (len(path.parts) == 2 and not Path(path.parts[0]).exists())):
-        return TrainedModel.load(path)
-    from .planning.untrained import untrained
-
-    return untrained(str(path), languages)
 
 
 def _fault(photo: Photo | None) -> str:

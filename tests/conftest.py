@@ -62,3 +62,10 @@ def everything(tmp_path_factory):
         make_workspace(folder, "describe", *TINY, systems, "seeds=[1,2]", "sample.held_out=6")
     )
     return folder
+
+
+@pytest.fixture
+def answers(tmp_path, monkeypatch):
+    """An empty cache of chat models' answers."""
+    monkeypatch.setattr("pipeline.engines.chat.user_cache_path", lambda _: tmp_path / "cache")
+    return tmp_path / "cache" / "answers"

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ..support.errors import InputError, suggestion
 from ..support.files import write_json
 
-Beam = Annotated[int, Option(min=1, max=100)]
+Beam = Annotated[int | None, Option(min=1, max=100, show_default="5, or 1 for a chat model")]
 LengthPenalty = Annotated[float, Option(min=0, max=10)]
 Carry = Annotated[
     bool, Option(help="Take text as people write it, with its markup and numbers, and check it.")
@@ -23,7 +24,7 @@ Precision = Annotated[
 ]
 Languages = Annotated[
     tuple[str, str] | None,
-    Option(help="Source and target, for a base that is used untrained.", show_default="en de"),
+    Option(help="Source and target, for a chat model or an untrained base.", show_default="en de"),
 ]
 Looks = Annotated[
     bool | None,
@@ -41,6 +42,36 @@ Dictionary = Annotated[str | None, Option(help="Ding's German-English file, auto
 Encoder = Annotated[
     str | None, Option(help="The SigLIP model that looks: a Hugging Face name, or a folder.")
 ]
+Endpoint = Annotated[
+    str | None,
+    Option(
+        metavar="URL",
+        help="An OpenAI-compatible server, which runs MODEL. Its key is read from VMMT_ENDPOINT_KEY.",
+    ),
+]
+Prompt = Annotated[
+    str | None, Option(help="What a chat model is asked, with {source}, {target} and {text}.")
+]
+ChatSettings = Annotated[
+    list[str] | None,
+    Option(metavar="KEY=VALUE", help="Another setting of a chat model, such as timeout=600."),
+]
+
+
+def chat_settings(
+    endpoint: str | None, prompt: str | None, others: list[str] | None
+) -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    for each in others or ():
+        from ..config.params import parse_yaml
+        from ..config.schema import Chat
+
+        key, equals, value = each.partition("=")
+        if not (equals and (field := Chat.model_fields.get(key))):
+            raise InputError(f"--chat takes KEY=VALUE; {suggestion(key, Chat.model_fields)}")
+        given[key] = value if field.annotation is str else parse_yaml(value, f"--chat {key}")
+    named = {"endpoint": endpoint, "prompt": prompt}
+    return given | {key: value for key, value in named.items() if value is not None}
 
 
 def look_settings(
@@ -52,7 +83,7 @@ def look_settings(
 
 def contrast(
     model: Annotated[
-        list[Path],
+        list[str],
         Argument(help="A folder such as runs/models/gated-1; several form an ensemble."),
     ],
     folder: Annotated[
@@ -64,7 +95,7 @@ def contrast(
     images: Annotated[
         Path | None, Option(help="The folder of photos. Default: search FOLDER.")
     ] = None,
-    beam: Beam = 5,
+    beam: Beam = None,
     length_penalty: LengthPenalty = 1.0,
     carry: Carry = True,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
@@ -74,6 +105,9 @@ def contrast(
     glossary: Glossary = None,
     dictionary: Dictionary = None,
     encoder: Encoder = None,
+    endpoint: Endpoint = None,
+    prompt: Prompt = None,
+    chat: ChatSettings = None,
     output: Annotated[
         Path | None, Option(help="A JSON file for each line's translation and scores.")
     ] = None,
@@ -83,7 +117,8 @@ def contrast(
     from ..translator import Translator
 
     settings = look_settings(look, glossary, dictionary, encoder)
-    translator = Translator.load(model, device, precision, languages, settings)
+    asking = chat_settings(endpoint, prompt, chat)
+    translator = Translator.load(model, device, precision, languages, settings, **asking)
     looks = translator.sees_photos and (
         lists_photos(folder, translator.languages) or not translator.look.enabled
     )

@@ -1,22 +1,36 @@
 """vmmt demo"""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from .contrast import Dictionary, Encoder, Glossary, Looks, look_settings
-from .serve import LOOPBACK, Port, require_extra
+from .contrast import (
+    ChatSettings,
+    Dictionary,
+    Encoder,
+    Endpoint,
+    Glossary,
+    Languages,
+    Looks,
+    Prompt,
+    chat_settings,
+    look_settings,
+)
+from .serve import FORGETFUL, LOOPBACK, Port, require_extra
 
 
 def demo(
-    model: Annotated[list[Path], Argument(help="A model's folder; several form an ensemble.")],
+    model: Annotated[list[str], Argument(help="As for vmmt translate.")],
     port: Port = 7860,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     look: Looks = None,
     glossary: Glossary = None,
     dictionary: Dictionary = None,
     encoder: Encoder = None,
+    languages: Languages = None,
+    endpoint: Endpoint = None,
+    prompt: Prompt = None,
+    chat: ChatSettings = None,
 ) -> None:
     """Open a page, on this machine only, to translate a sentence with and without a photo."""
     require_extra("demo")
@@ -27,4 +41,5 @@ def demo(
         from ..translator import Translator
 
         settings = look_settings(look, glossary, dictionary, encoder)
-        run(page(Translator.load(model, device, look=settings)), listener)
+        asking = FORGETFUL | chat_settings(endpoint, prompt, chat)
+        run(page(Translator.load(model, device, None, languages, settings, **asking)), listener)

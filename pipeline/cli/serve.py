@@ -3,18 +3,29 @@
 import gc
 from collections.abc import Callable
 from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from ..support.errors import InputError
-from .contrast import Dictionary, Encoder, Glossary, Looks, look_settings
+from .contrast import (
+    ChatSettings,
+    Dictionary,
+    Encoder,
+    Endpoint,
+    Glossary,
+    Languages,
+    Looks,
+    Prompt,
+    chat_settings,
+    look_settings,
+)
 
 if TYPE_CHECKING:
     from ..translator import Translator
 
 LOOPBACK = "127.0.0.1"
+FORGETFUL: dict[str, Any] = {"cache": False}  # what clients send is not written to disk
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")]
 
 
@@ -25,7 +36,7 @@ def require_extra(command: str) -> None:
 
 def serve(
     model: Annotated[
-        list[Path],
+        list[str],
         Argument(help="One for each pair of languages; several for one pair form an ensemble."),
     ],
     port: Port = 5000,
@@ -39,6 +50,10 @@ def serve(
     glossary: Glossary = None,
     dictionary: Dictionary = None,
     encoder: Encoder = None,
+    languages: Languages = None,
+    endpoint: Endpoint = None,
+    prompt: Prompt = None,
+    chat: ChatSettings = None,
 ) -> None:
     """Answer other programs over HTTP, as LibreTranslate does, and look at their photos."""
     require_extra("serve")
@@ -49,8 +64,10 @@ def serve(
         from ..translator import Translator
 
         settings = look_settings(look, glossary, dictionary, encoder)
+        asking = FORGETFUL | chat_settings(endpoint, prompt, chat)
         translators = by_languages(
-            model, lambda paths: Translator.load(paths, device, precision, look=settings)
+            model,
+            lambda paths: Translator.load(paths, device, precision, languages, settings, **asking),
         )
         if glossary and len(translators) > 1:
             raise InputError("a glossary is for one pair of languages; start a server for each")
@@ -60,10 +77,10 @@ def serve(
 
 
 def by_languages(
-    paths: list[Path], load: Callable[[list[Path]], "Translator"]
+    paths: list[str], load: Callable[[list[str]], "Translator"]
 ) -> dict[tuple[str, str], "Translator"]:
     """A model tells its languages once it is loaded, so an ensemble's members are read twice."""
-    translators, members = {}, dict[tuple[str, str], list[Path]]()
+    translators, members = {}, dict[tuple[str, str], list[str]]()
     for path in paths:
         alone = load([path])
         translators[alone.languages] = alone

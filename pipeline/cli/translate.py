@@ -19,13 +19,17 @@ from ..text.characters import require_short
 from .contrast import (
     Beam,
     Carry,
+    ChatSettings,
     Dictionary,
     Encoder,
+    Endpoint,
     Glossary,
     Languages,
     LengthPenalty,
     Looks,
     Precision,
+    Prompt,
+    chat_settings,
     look_settings,
 )
 
@@ -42,7 +46,7 @@ class TableOptions(NamedTuple):
     explain: bool
 
     def translate(
-        self, load: Callable[[int], "Translator"], models: list[Path], options: Mapping[str, Any]
+        self, load: Callable[[int], "Translator"], models: list[str], options: Mapping[str, Any]
     ) -> None:
         from ..sheets.filling import translate_sheet
         from ..sheets.formats import open_sheet
@@ -78,8 +82,11 @@ CHUNK_WITH_IMAGES = 2**15  # a photo's patches can take 300 KB
 
 def translate(
     model: Annotated[
-        list[Path],
-        Argument(help="A folder such as runs/models/vmmt_c-1; several form an ensemble."),
+        list[str],
+        Argument(
+            help="A folder such as runs/models/vmmt_c-1, or several as an ensemble; "
+            "or the name of a base or a chat model."
+        ),
     ],
     input: Annotated[
         Path | None,
@@ -95,7 +102,7 @@ def translate(
             "or a .npy file of features. For a table or a document, a folder of photos."
         ),
     ] = None,
-    beam: Beam = 5,
+    beam: Beam = None,
     length_penalty: LengthPenalty = 1.0,
     nbest: Annotated[
         int | None,
@@ -125,6 +132,9 @@ def translate(
     glossary: Glossary = None,
     dictionary: Dictionary = None,
     encoder: Encoder = None,
+    endpoint: Endpoint = None,
+    prompt: Prompt = None,
+    chat: ChatSettings = None,
     explain: Annotated[
         bool, Option("--explain", help="Say on standard error what each photo changed, and why.")
     ] = False,
@@ -135,7 +145,8 @@ def translate(
 
     def load(sentences: int) -> "Translator":
         settings = look_settings(look, glossary, dictionary, encoder)
-        return _load(model, device, precision, languages, settings, sentences)
+        asking = chat_settings(endpoint, prompt, chat)
+        return _load(model, device, precision, languages, settings, asking, sentences)
 
     options: dict[str, Any] = {"beam": beam, "length_penalty": length_penalty, "carry": carry}
     options["sample_seed"] = seed if sample else None
@@ -193,11 +204,12 @@ def translate(
 
 
 def _load(
-    folders: list[Path],
+    folders: list[str],
     device: str,
     precision: str | None,
     languages: tuple[str, str] | None,
     look: Mapping[str, Any],
+    chat: Mapping[str, Any],
     sentences: int,
 ) -> "Translator":
     gc.disable()  # loading makes a million lasting objects, which no collection need visit
@@ -211,7 +223,7 @@ def _load(
     ):
         os.environ["VMMT_KERNELS"] = "0"
     try:
-        return Translator.load(folders, device, precision, languages, look)
+        return Translator.load(folders, device, precision, languages, look, **chat)
     finally:
         gc.freeze()
         gc.enable()

@@ -1,5 +1,6 @@
 """The type and range of every key in params.yaml. presets/defaults.yaml has defaults and meanings."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -256,6 +257,35 @@ class Look(Section):
     floor: float
 
 
+class Chat(Section):
+    """How one chat model is asked."""
+
+    endpoint: str
+    key_variable: Annotated[str, Field(pattern=r"^[A-Z][A-Z0-9_]*$")]
+    revision: str
+    prompt: str
+    images: bool
+    photo_size: Annotated[int, Field(ge=32)]
+    tiles: bool
+    beam: Beam
+    max_tokens: Count
+    cache: bool
+    timeout: Annotated[float, Field(gt=0)]
+    retries: Count
+    parallel: Annotated[int, Field(ge=1, le=256)]
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if "{text}" not in self.prompt:
+            raise ValueError("the prompt must have {text}, in whose place the sentence goes")
+        if self.endpoint and not re.fullmatch(r"https?://[^\s/@?#]+[^\s@?#]*", self.endpoint):
+            raise ValueError(
+                "the endpoint must be like http://localhost:8000/v1, with no password or query; "
+                f"a key goes in the environment, as {self.key_variable}"
+            )
+        return self
+
+
 class Decode(Section):
     beam: Beam
     length_penalty: Amount
@@ -302,6 +332,7 @@ class Params(Section):
     finetune: Finetune
     decode: Decode
     look: Look
+    chat: Chat
     describe: Describe
     evaluate: Evaluate
 

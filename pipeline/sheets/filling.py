@@ -45,15 +45,20 @@ def translate_sheet(
     sheet: Sheet,
     folder: Path,
     output: Path,
-    models: Sequence[Path],
+    models: Sequence[str],
     options: Mapping[str, Any],
     explain: bool = False,
 ) -> int:
     """Returns the number of rows to review. `folder` has the photos, and `options` go to `answer`."""
     look = translator.look
     settings = dict(options, look=look.model_dump(), precision=translator.precision, models=models)
-    settings["terms"], files = str(translator.glossary.entries), [*models, Path(look.dictionary)]
-    fingerprint = Fingerprint(settings | {"languages": translator.languages}, files)
+    settings["terms"], files = (
+        str(translator.glossary.entries),
+        map(Path, [*models, look.dictionary]),
+    )
+    fingerprint = Fingerprint(
+        settings | {"languages": translator.languages} | translator.record, files
+    )
     answer = partial(translator.answer, advance=lambda done: None, **options)
     return fill(sheet, folder, output, translator.languages[1], answer, fingerprint, explain)
 
