@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .config.params import PACKAGE, TEMPLATE
-from .planning.presets import write_params
+from .planning.presets import first_params
 from .support.errors import InputError
 from .support.files import read_json, staged, write_bytes, write_json
 
@@ -72,7 +72,7 @@ def init(folder: Path) -> None:
     with nullcontext(folder) if folder.exists() else staged(folder) as draft:
         for name, data in files.items():
             write_bytes(draft / name, data)
-        write_params(draft, [])
+        write_bytes(draft / "params.yaml", first_params(draft).encode())
         write_record(draft, files)
         start_lock(draft)
         for command in (["init", "--quiet"], ["add", "--all"]):

@@ -71,8 +71,14 @@ latent:                         # vmmt_f, vmmt_c and model_g
   kl_warmup: 0                  # updates over which the KL's weight rises from 0
 
 # A system's file holds its own settings' defaults and meanings, and `vmmt preset` fills them in here.
-imagination: {}
-attention: {}
+imagination:
+  weight: 0.5
+  margin: 0.1
+  nats: 10
+attention:
+  heads: 4
+  dropout: 0.3
+  without_image: 0.1
 
 training:                       # shared by the reverse model, pre-training and fine-tuning
   batch_size: 512

@@ -1,5 +1,6 @@
 """Matrices that never change, in 8-bit integers: for decoding and for encoding photos."""
 
+import math
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from ..support.cache import code, kept
 from . import native
 
 ACTIVATIONS = {"": 0, "relu": 1, "gelu_tanh": 2}  # that a product can apply itself
+RUN = 128  # numbers in a row that share a scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +56,40 @@ class Int8Weight:
 
         With `overwrite`, the result may take the place of `base`.
         """
-        (outputs, inputs), (rows, width) = self.shape, x.shape
+        (rows, width), inputs = x.shape, self.shape[1]
         if width != inputs or not native.is_fp32(x):
             raise ValueError(f"expected fp32 rows of {inputs} on the CPU, not {native.describe(x)}")
         x = x if x.stride(1) == 1 else x.contiguous()
+        rest = self._rest(rows, bias, base, activation, overwrite)
+        native.call("int8_matmul", x, rows, x.stride(0), *rest)
+        return rest[-1]
+
+    def convolve(
+        self, x: Tensor, size: int, stride: int, bias: Tensor | None, relu: bool
+    ) -> Tensor:
+        """[B, H, W, C] -> [B, h, w, outputs], over patches of an odd `size` with a border of zeros.
+
+        The matrix's columns go pixel by pixel, and C must be a multiple of RUN.
+        """
+        (images, *sides, channels), pixels = x.shape, size * size
+        if channels % RUN or channels * pixels != self.shape[1] or not size % 2 or stride < 1:
+            raise ValueError(f"{list(self.shape)} is no {size} x {size} filter for {list(x.shape)}")
+        shape = images, *(-(-side // stride) for side in sides)
+        rest = self._rest(math.prod(shape), bias, None, "relu" * relu, False)
+        native.call(
+            "int8_convolution", native.dense(x, *x.shape), images, *sides, size, stride, *rest
+        )
+        return rest[-1].view(*shape, len(self))
+
+    def _rest(
+        self, rows: int, bias: Tensor | None, base: Tensor | None, activation: str, overwrite: bool
+    ) -> tuple[Any, ...]:
+        """The last arguments of either kernel, ending in room for the result."""
+        outputs, inputs = self.shape
         bias = None if bias is None else native.dense(bias, outputs)
         base = None if base is None else native.dense(base, rows, outputs)
-        out = base if overwrite and base is not None else x.new_empty(rows, outputs)
-        rest = self.packed, outputs, bias, base, ACTIVATIONS[activation], out
-        native.call("int8_matmul", x, self.gain, rows, inputs, x.stride(0), *rest)
-        return out
+        out = base if overwrite and base is not None else self.gain.new_empty(rows, outputs)
+        return self.gain, inputs, self.packed, outputs, bias, base, ACTIVATIONS[activation], out
 
 
 def _floored(sizes: Tensor) -> Tensor:

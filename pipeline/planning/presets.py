@@ -20,8 +20,13 @@ from .runs import own_settings
 SIGNATURE = "# vmmt preset "
 
 
-def compose(workspace: Path, arguments: Sequence[str], presets: Path | None = None) -> str:
-    """The text of params.yaml for arguments that are preset names or KEY=VALUE."""
+def compose(
+    workspace: Path, arguments: Sequence[str], presets: Path | None = None, complete: bool = True
+) -> str:
+    """The text of params.yaml for arguments that are preset names or KEY=VALUE.
+
+    To `complete` it, systems' own files are asked for their settings, which loads torch.
+    """
     folder = presets or workspace / "presets"
     if not (folder / "defaults.yaml").exists():
         raise InputError(
@@ -37,7 +42,7 @@ def compose(workspace: Path, arguments: Sequence[str], presets: Path | None = No
             overlay = {part: overlay}
         _merge(values, overlay)
     params = check(parse_yaml(_dump(values), "settings"), "settings")
-    for system in dict.fromkeys([*params.systems, *(params.model_extra or ())]):
+    for system in dict.fromkeys([*params.systems, *(params.model_extra or ())] * complete):
         if own := own_settings(params, system):  # `-S` can change only the keys that are there
             _merge(values, {system: own})
             with suppress(AttributeError):  # a section from the defaults is written as {}
@@ -75,8 +80,13 @@ def write_params(workspace: Path, arguments: Sequence[str]) -> list[str]:
     return [*notes, "wrote params.yaml"]
 
 
-def _signed(workspace: Path, arguments: Sequence[str]) -> str:
-    return f"{SIGNATURE}{json.dumps(list(arguments))}\n{compose(workspace, arguments)}"
+def first_params(workspace: Path) -> str:
+    """What `write_params` would give for the defaults as shipped, which lack no setting."""
+    return _signed(workspace, [], complete=False)
+
+
+def _signed(workspace: Path, arguments: Sequence[str], complete: bool = True) -> str:
+    return f"{SIGNATURE}{json.dumps(list(arguments))}\n{compose(workspace, arguments, complete=complete)}"
 
 
 def _unedited(path: Path) -> str:

@@ -81,7 +81,12 @@ def test_each_set_of_weights_has_its_own_transform():
 
 @pytest.mark.parametrize(
     ("precision", "least"),
-    [("fp32", 0.999999), ("bf16", 0.995), pytest.param("int16", 0.9999, marks=needs_int16)],
+    [
+        ("fp32", 0.999999),
+        ("bf16", 0.995),
+        pytest.param("int16", 0.9999, marks=needs_int16),
+        pytest.param("int8", 0.995, marks=needs_int16),
+    ],
 )
 def test_features_equal_torchvisions_pool5_and_last_map(tmp_path, precision, least):
     torch.manual_seed(3)

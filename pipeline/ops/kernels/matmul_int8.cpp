@@ -163,15 +163,56 @@ inline float gelu(float x) {
   return x * (x < 0 ? e : 1) / (1 + e);
 }
 
-// C = activation((A * gain) B^T + bias + base). A's rows are `row` floats apart, and B has n rows.
+// A as a matrix whose rows are `row` floats apart. Calling it finds the run at column k of row i.
+struct Matrix {
+  const float* data;
+  int64_t row;
+  const float* operator()(int64_t i, int64_t k) const { return data + i * row + k; }
+};
+
+// A as the square patches of channels-last images with a border of zeros. No run may span two pixels.
+struct Patches {
+  const float* data;
+  int height, width, channels, size, stride;
+  int along(int side) const { return (side - 1) / stride + 1; }
+  const float* operator()(int64_t i, int k) const {
+    static const float ZEROS[DEPTH] = {};
+    const int64_t line = i / along(width), tap = k / channels;
+    const int y = line % along(height) * stride + tap / size - size / 2;
+    const int x = i % along(width) * stride + tap % size - size / 2;
+    if (y < 0 || y >= height || x < 0 || x >= width) return ZEROS;
+    return data + ((line / along(height) * height + y) * width + x) * channels + k % channels;
+  }
+};
+
+// C = activation((A * gain) B^T + bias + base), where B has n rows. `base` may be c.
+template <class Source>
 struct Product {
-  const float *a, *gain;
-  int64_t depth, row;
+  Source a;
+  const float* gain;
+  int64_t depth;
   const Panel* b;
   int64_t n;
   const float *bias, *base;
   int64_t activation;
   float* c;
+
+  // For m rows of A. Threads take strips of them, or where there are too few of those, parts of B.
+  void run(int64_t m) const {
+    const int64_t threads = std::max<int64_t>(m, 8) * depth * n > 400000 ? omp_get_max_threads() : 1;
+    const int64_t tiles = ceil_div(m, ROWS), panels = ceil_div(n, COLUMNS);
+    int64_t strips = ceil_div(tiles, std::clamp<int64_t>(STRIP / depth / ROWS, 8, 32)), parts = 1;
+    if (strips >= threads)
+      strips = std::min(tiles, ceil_div(strips, threads) * threads);
+    else
+      parts = std::min(panels, threads);
+#pragma omp parallel for schedule(dynamic) if (threads > 1)
+    for (int64_t task = 0; task < strips * parts; task++) {
+      const int64_t s = task / parts, part = task % parts;
+      strip(tiles * s / strips * ROWS, std::min(m, tiles * (s + 1) / strips * ROWS), panels * part / parts,
+            panels * (part + 1) / parts);
+    }
+  }
 
   // Rows `first` to `last` of A, with the panels from `begin` to `end`.
   void strip(int64_t first, int64_t last, int64_t begin, int64_t end) const {
@@ -182,7 +223,7 @@ struct Product {
     for (int64_t i = 0; i < last - first; i++)
       for (int64_t run = 0, k = 0; run < runs; run++, k += DEPTH) {
         Rows& to = rows[i / ROWS * runs + run];
-        to.scales[i % ROWS] = round_run<false>(a + (first + i) * row + k, gain + k, depth - k, to.values[i % ROWS]);
+        to.scales[i % ROWS] = round_run<false>(a(first + i, k), gain + k, depth - k, to.values[i % ROWS]);
       }
     const int64_t share = runs * sizeof(Panel) / tiles, pace = ceil_div(68, tiles);  // of the next panel
     for (int64_t p = begin; p < end; p++)
@@ -240,23 +281,16 @@ void int8_pack(const float* b, const float* gain, int64_t n, int64_t depth, Pane
     }
 }
 
-// Threads take strips of A, or where there are too few of those, parts of B. `base` may be c.
-void int8_matmul(const float* a, const float* gain, int64_t m, int64_t depth, int64_t row, const Panel* b,
+void int8_matmul(const float* a, int64_t m, int64_t row, const float* gain, int64_t depth, const Panel* b,
                  int64_t n, const float* bias, const float* base, int64_t activation, float* c) {
-  const Product product{a, gain, depth, row, b, n, bias, base, activation, c};
-  const int64_t threads = std::max<int64_t>(m, 8) * depth * n > 400000 ? omp_get_max_threads() : 1;
-  const int64_t tiles = ceil_div(m, ROWS), panels = ceil_div(n, COLUMNS);
-  int64_t strips = ceil_div(tiles, std::clamp<int64_t>(STRIP / depth / ROWS, 8, 32)), parts = 1;
-  if (strips >= threads)
-    strips = ceil_div(strips, threads) * threads;
-  else if (strips)
-    parts = std::min(panels, threads);
-#pragma omp parallel for schedule(dynamic) if (threads > 1)
-  for (int64_t task = 0; task < strips * parts; task++) {
-    const int64_t s = task / parts, part = task % parts;
-    product.strip(tiles * s / strips * ROWS, std::min(m, tiles * (s + 1) / strips * ROWS),
-                  panels * part / parts, panels * (part + 1) / parts);
-  }
+  Product<Matrix>{{a, row}, gain, depth, b, n, bias, base, activation, c}.run(m);
+}
+
+void int8_convolution(const float* x, int64_t images, int64_t height, int64_t width, int64_t size,
+                      int64_t stride, const float* gain, int64_t depth, const Panel* b, int64_t n,
+                      const float* bias, const float* base, int64_t activation, float* c) {
+  const Patches a{x, int(height), int(width), int(depth / size / size), int(size), int(stride)};
+  Product<Patches>{a, gain, depth, b, n, bias, base, activation, c}.run(images * a.along(height) * a.along(width));
 }
 }
 #endif
