@@ -3,6 +3,7 @@
 import io
 import json
 
+import safetensors.torch
 import sentencepiece
 import torch
 import transformers as hf
@@ -23,22 +24,27 @@ BART = {
     "forced_eos_token_id": None,
 }
 T5 = {"d_model": 24, "d_kv": 8, "d_ff": 32, "num_layers": 2, "num_heads": 2}
-FAMILIES = ("t5", "t5_gated", "marian", "nllb", "mbart", "mbart50")
+FAMILIES = ("t5", "t5_gated", "marian", "nllb", "mbart", "mbart50", "m2m", "madlad")
 
 
 def make_base(family, folder, seed=0):
     folder.mkdir(parents=True, exist_ok=True)
     tokenizer = _tokenizer(family, folder)
     ids = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("pad", "eos")}
-    ids["vocab_size"] = len(tokenizer) + 3  # as in T5, the table has rows to spare
+    ids["vocab_size"] = (
+        len(tokenizer) + 3 + 100 * (family == "m2m")
+    )  # as in T5, the table has rows to spare
     first = {"decoder_start_token_id": tokenizer.pad_token_id}
-    if family.startswith("t5"):
+    if family == "madlad":  # it starts from its unknown token
+        gated = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
+        config = hf.T5Config(**T5, **ids, **gated, decoder_start_token_id=0)
+    elif family.startswith("t5"):
         gated = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
         config = hf.T5Config(**T5, **ids, **first, **(gated if family == "t5_gated" else {}))
     elif family == "marian":
         config = hf.MarianConfig(**BART, **ids, **first, activation_function="swish")
     else:
-        kind = hf.M2M100Config if family == "nllb" else hf.MBartConfig
+        kind = hf.M2M100Config if family in ("nllb", "m2m") else hf.MBartConfig
         config = kind(**BART, **ids, decoder_start_token_id=tokenizer.eos_token_id)
     torch.manual_seed(seed)
     model = hf.AutoModelForSeq2SeqLM.from_config(config)
@@ -47,6 +53,11 @@ def make_base(family, folder, seed=0):
             weight.normal_(1 if "norm" in name and "weight" in name else 0, 0.25)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    if family == "madlad":  # its output layer is its own, and its table has the decoder's name
+        weights = safetensors.torch.load_file(folder / "model.safetensors")
+        table = weights.pop("shared.weight")
+        weights |= {"decoder.embed_tokens.weight": table, "lm_head.weight": table.flip(1)}
+        safetensors.torch.save_file(weights, folder / "model.safetensors", {"format": "pt"})
     return folder
 
 
@@ -73,6 +84,14 @@ def _tokenizer(family, folder):
     fairseq = "<s>", "<pad>", "</s>", "<unk>"
     if family.startswith("t5"):
         return hf.T5Tokenizer(vocab=scored("<pad>", "</s>", "<unk>"), extra_ids=2)
+    if family == "madlad":
+        vocab = scored("<unk>", "<s>", "</s>", "<2de>", "<2en>", "<2zh_Hant>")
+        return hf.T5Tokenizer(vocab=vocab, pad_token="<s>", extra_ids=0)
+    if family == "m2m":
+        (folder / "sentencepiece.bpe.model").write_bytes(trained.getvalue())
+        (folder / "vocab.json").write_text(json.dumps(numbered(*fairseq, *names)))
+        files = (str(folder / name) for name in ("vocab.json", "sentencepiece.bpe.model"))
+        return hf.M2M100Tokenizer(*files)
     if family == "marian":
         for side in ("source", "target"):
             (folder / f"{side}.spm").write_bytes(trained.getvalue())

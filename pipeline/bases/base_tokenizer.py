@@ -1,22 +1,25 @@
 """A base's own pieces, and the prefix or language codes that tell it what to do."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from babel.core import get_global
-
 from ..config.schema import Model, Run
-from ..support.errors import InputError
+from ..support.errors import InputError, suggestion
 from ..text.marks import TAUGHT, after_spaces, before_spaces
 from ..text.tokenizers import TOKENIZERS, Step, Tokenizer
 from ..text.vocabulary import EOS, SPACE, Frame, Vocabulary
+from .languages import find, is_group
 from .pieces import pieces_of
-from .snapshot import config_of, folder_of
+from .snapshot import config_of, described
 
 T5_LANGUAGES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}
+MADLAD_TAG = re.compile(r"<2([a-z]{2,3}(?:_\w+)?)>")
+MARIAN_TAG = re.compile(r">>(\w+)<<")
+CODE = re.compile(r"([a-z]{2,3}_[A-Z][A-Za-z]+)|__(\w+)__")  # NLLB's and mBART's, or M2M-100's
 OFTEN = 3  # times that a letter must occur in the training text to be added
 
 
@@ -27,7 +30,7 @@ class BaseTokenizer(Tokenizer):
 
     def __init__(self, model: Model, languages: tuple[str, str], scored: Tokenizer) -> None:
         self.model, self.languages, self.scored = model, languages, scored
-        self.folder = folder_of(model)
+        self.folder = described(model)
         self.signs = set(pieces_of(self.folder).signs)
 
     def for_scoring(self, language: str) -> Step:
@@ -38,7 +41,8 @@ class BaseTokenizer(Tokenizer):
 
     def segmenter(self, codes: bytes, language: str, known: Collection[str] | None = None) -> Step:
         own = pieces_of(self.folder)
-        split, whole = own.splitter(language == self.languages[1]), own.ids.keys() - self.signs
+        split = own.splitter(language == self.languages[1])
+        whole = own.ids.keys() - self.signs - set(filter(MADLAD_TAG.fullmatch, own.ids))
 
         def segment(line: str) -> str:
             """What the base lacks, and text that spells a special token, goes letter by letter."""
@@ -74,53 +78,51 @@ def order_of(folder: Path) -> list[int]:
 
 
 def frame_of(model: Model, languages: tuple[str, str]) -> Frame:
-    """Refuses languages that the base lacks."""
-    folder = folder_of(model)
+    """Refuses languages that the base lacks, and needs none of its weights for that."""
+    folder = described(model)
     own, config, ours = pieces_of(folder), config_of(folder), order_of(folder).index
+    start = config.get("decoder_start_token_id")
+    lead = (ours(own.first[0] if start is None else start),)
 
     def refuse(what: str) -> InputError:
         return InputError(f"the base {model.base} does not know {what}")
 
-    def code(language: str) -> int:
-        found = [own.ids[name] for name in _codes(language) if name in own.added]
-        if not found:
-            raise refuse(f"the language {language}")
-        return ours(found[0])
+    def token(language: str, tokens: dict[str, str], note: str = "") -> str:
+        if not (code := find(language, tokens)):
+            raise refuse(f"the language {language}; {note or suggestion(language, tokens)}")
+        return tokens[code]
+
+    def ids(*pieces: str) -> tuple[int, ...]:
+        return tuple(ours(own.ids.get(piece, own.first[1])) for piece in pieces)
 
     if config["model_type"] == "t5":
-        if unknown := [language for language in languages if language not in T5_LANGUAGES]:
-            raise refuse(f"the language {unknown[0]}; T5 has {', '.join(T5_LANGUAGES)}")
-        task = "translate {} to {}:".format(*map(T5_LANGUAGES.get, languages))
-        prefix = [own.ids.get(piece, own.first[1]) for piece in own.splitter()(task)]
-        return Frame(tuple(map(ours, prefix)), lead=(ours(own.first[0]),))
+        if tags := _by_code(MADLAD_TAG, own.ids):
+            pieces = own.splitter()(tag := token(languages[1], tags))
+            return Frame(ids(*(pieces if tag in pieces else [tag])), lead=lead)
+        names = (token(x, T5_LANGUAGES, f"T5 has {', '.join(T5_LANGUAGES)}") for x in languages)
+        return Frame(ids(*own.splitter()("translate {} to {}:".format(*names))), lead=lead)
     if config["model_type"] == "marian":
-        names = [set(_names(language)) for language in languages]
-        targets = [own.ids.get(f">>{name}<<") for name in sorted(names[1])]
-        before = tuple(ours(i) for i in targets if i is not None)[:1]
-        reads = own.languages[0] is None or names[0] & set(own.languages[0].split("+"))
-        if not (reads and (before or own.languages[1] in {None, *names[1]})):
-            raise refuse(f"{' to '.join(languages)}, only {own.languages[0]} to {own.languages[1]}")
-        return Frame(before, lead=(ours(own.first[0]),))
-    source, target = map(code, languages)
+        tags, (reads, writes) = _by_code(MARIAN_TAG, own.ids), own.languages
+        code = find(languages[1], tags)
+        if not (_has(reads, languages[0]) and (code or _has(writes, languages[1], not tags))):
+            raise refuse(f"{' to '.join(languages)}, only {reads} to {', '.join(tags) or writes}")
+        return Frame(ids(tags[code]) if code else (), lead=lead)
+    source, target = ids(*(token(language, _by_code(CODE, own.added)) for language in languages))
     if own.kind == "MBartTokenizer":  # mBART-25, not mBART-50
         return Frame(after=(EOS, source), lead=(target,))
     return Frame((source,), lead=(EOS, target))
 
 
-def _codes(language: str) -> list[str]:
-    """How NLLB, M2M-100 and mBART might name a language: deu_Latn, __de__, de_DE."""
-    _, script, region = get_global("likely_subtags").get(language, "__").split("_")
-    return [
-        *(f"{name}_{script}" for name in _names(language)),
-        f"__{language}__",
-        *(f"{language}_{place}" for place in (region, "XX", "AR")),
-    ]
+def _by_code(pattern: re.Pattern[str], tokens: Iterable[str]) -> dict[str, str]:
+    """The tokens that name a language, by its code."""
+    found = filter(None, map(pattern.fullmatch, tokens))
+    return {match[match.lastindex or 0]: match[0] for match in found}
 
 
-def _names(language: str) -> list[str]:
-    """Its code, and the three-letter ones that stand for it."""
-    aliases = get_global("language_aliases")
-    return [language, *(alias for alias, name in aliases.items() if name == language)]
+def _has(said: str | None, language: str, in_groups: bool = True) -> bool:
+    """Whether what a Marian model says of one side may include the language."""
+    codes = (said or "").split("+")
+    return not said or bool(find(language, codes)) or (in_groups and any(map(is_group, codes)))
 
 
 def tokenizer_for(name: str, model: Model, languages: tuple[str, str]) -> Tokenizer:

@@ -68,10 +68,11 @@ def _ask(folder: Path) -> dict[str, Any]:
         reason = str(error).strip().partition("\n")[0]
         raise InputError(f"the tokeniser in {folder} cannot be loaded: {reason}") from None
     models = [] if own.is_fast else getattr(own, "spm_files", None) or [own.spm_file]
+    codes = getattr(own, "lang_token_to_id", {})  # M2M-100 may keep them outside its vocabulary
     return {
         "kind": type(own).__name__,
-        "ids": own.get_vocab(),
-        "added": list(own.get_added_vocab()),
+        "ids": own.get_vocab() | codes,
+        "added": list(own.get_added_vocab() | codes),
         "signs": own.all_special_tokens,
         "first": [own.pad_token_id, own.unk_token_id, own.eos_token_id],
         "languages": [getattr(own, f"{side}_lang", None) for side in ("source", "target")],

@@ -42,10 +42,22 @@ def pinned(model: Model) -> Model:
     )
 
 
-def folder_of(model: Model) -> Path:
+def described(model: Model) -> Path:
+    """The base's folder, with its settings and its tokeniser, but perhaps not yet its weights."""
     name = model.base
-    folder = Path(name) if Path(name).is_dir() else _snapshot(name, model.revision)
+    folder = Path(name) if Path(name).is_dir() else _described(name, model.revision)
     _require_supported(name, folder)
+    if not _has_pieces(folder):
+        raise InputError(f"the base {name} lacks its tokeniser")
+    return folder
+
+
+def folder_of(model: Model) -> Path:
+    """Weights come last, once they are known to be of use. A download that was cut off goes on."""
+    name, folder = model.base, described(model)
+    for kind in () if Path(name).is_dir() else WEIGHTS:
+        if _lacking(folder):
+            _fetch(name, folder.name, kind)  # the same commit
     if lacking := _lacking(folder):
         raise InputError(f"the base {name} lacks {lacking}")
     if model.checksum not in ("", found := checksum_of(folder)):
@@ -72,26 +84,23 @@ def _require_supported(name: str, folder: Path) -> None:
 
 
 @cache
-def _snapshot(name: str, revision: str) -> Path:
-    """Weights come last, once they are known to be of use. A download that was cut off goes on."""
+def _described(name: str, revision: str) -> Path:
+    return _fetch(name, revision or None, "*.json", *PIECES)
 
-    def fetch(revision: str | None, *patterns: str) -> Path:
-        return from_hub("the base", name, revision, lambda found: not _lacking(found), *patterns)
 
-    _require_supported(name, folder := fetch(revision or None, "*.json", *PIECES))
-    for kind in WEIGHTS:
-        if _lacking_weights(folder):
-            fetch(folder.name, kind)  # the same commit
-    return folder
+def _fetch(name: str, revision: str | None, *patterns: str) -> Path:
+    def whole(folder: Path) -> bool:
+        return _has_pieces(folder) and not _lacking(folder)
+
+    return from_hub("the base", name, revision, whole, *patterns)
+
+
+def _has_pieces(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in PIECES)
 
 
 def _lacking(folder: Path) -> str:
-    """What a base needs and the folder has not, if anything."""
-    has_pieces = any(any(folder.glob(pattern)) for pattern in PIECES)
-    return _lacking_weights(folder) or ("" if has_pieces else "its tokeniser")
-
-
-def _lacking_weights(folder: Path) -> str:
+    """What of its weights the folder has not, if anything."""
     names = [path.name for path in weight_files(folder)]
     if not names:
         return "its weights"

@@ -190,9 +190,8 @@ def network(params: Params, languages: tuple[str, str]) -> Model:
     from ..bases.base_tokenizer import frame_of
     from ..bases.snapshot import pinned
 
-    model = pinned(model)
-    frame_of(model, languages)
-    return model
+    frame_of(model, languages)  # before any weights are downloaded
+    return pinned(model)
 
 
 def _stored_shape(params: Params) -> Model:

@@ -3,6 +3,8 @@
 import json
 import pickle
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import peft
@@ -10,10 +12,14 @@ import pytest
 import safetensors.torch
 import torch
 import transformers as hf
+from transformers.models.mbart50.tokenization_mbart50 import FAIRSEQ_LANGUAGE_CODES as MBART
+from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as NLLB
 
 from pipeline import Translator
-from pipeline.bases.base_tokenizer import order_of
+from pipeline.bases.base_tokenizer import frame_of, order_of
+from pipeline.bases.languages import find
 from pipeline.bases.network import ALPHA
+from pipeline.bases.pieces import pieces_of
 from pipeline.data.pairs import Pairs
 from pipeline.models.stored import TrainedModel
 from pipeline.models.system import Objective
@@ -30,10 +36,10 @@ from pipeline.training.trainer import low_perplexity
 from pipeline.training.trial import try_system
 
 from ..bases import ENGLISH, FAMILIES, GERMAN, make_base
-from ..helpers import CPU, LEARNERS, settings, small_run
+from ..helpers import CPU, LEARNERS, ROOT, needs_int16, settings, small_run
 
 CODES = {"nllb": ("eng_Latn", "deu_Latn"), "mbart": ("en_XX", "de_DE")}
-CODES["mbart50"] = CODES["mbart"]
+CODES |= {"mbart50": CODES["mbart"], "m2m": ("__en__", "__de__")}
 PAIRS = list(zip(ENGLISH, GERMAN, strict=True))
 
 
@@ -61,10 +67,13 @@ def tuned(base):
 
 def reference(family, folder):
     """transformers' model, its inputs, and how each target starts, as its manual has them."""
-    languages = dict(zip(("src_lang", "tgt_lang"), CODES.get(family, ()), strict=False))
+    codes = (code.strip("_") for code in CODES.get(family, ()))
+    languages = dict(zip(("src_lang", "tgt_lang"), codes, strict=False))
     tokenizer = hf.AutoTokenizer.from_pretrained(folder, **languages)
     model = hf.AutoModelForSeq2SeqLM.from_pretrained(folder).eval()
-    prefix = "translate English to German: " * family.startswith("t5")
+    prefix = "translate English to German: " * family.startswith("t5") + "<2de> " * (
+        family == "madlad"
+    )
     inputs = tokenizer([prefix + line for line in ENGLISH], padding=True, return_tensors="pt")
     lead = [model.config.decoder_start_token_id] * (family != "mbart")
     lead += tokenizer.convert_tokens_to_ids(list(CODES.get(family, ())[1:]))
@@ -231,6 +240,139 @@ def test_an_interrupted_download_of_shards_goes_on(sharded, tmp_path, monkeypatc
 def test_a_language_that_the_base_lacks_is_refused(bases, family, setting, message):
     with pytest.raises(InputError, match=message):
         plan(settings(*on(bases[family]), "pretrain.epochs=0", setting))
+
+
+CHINESE = ["cmn", "cmn_Hans", "cmn_Hant", "yue_Hant"]
+
+
+@pytest.mark.parametrize(
+    ("codes", "expected"),
+    [
+        (NLLB, {"de": "deu_Latn", "ko": "kor_Hang", "zh": "zho_Hans", "zh-Hant": "zho_Hant"}),
+        (NLLB, {"zh_TW": "zho_Hant", "fa": "pes_Arab", "ar": "arb_Arab", "no": "nob_Latn"}),
+        (NLLB, {"sw": "swh_Latn", "tl": "tgl_Latn", "sr_Latn": None, "xx": None}),
+        (MBART, {"bn": "bn_IN", "sw": "sw_KE", "tl": "tl_XX", "deu": "de_DE", "zh_Hant": None}),
+        (CHINESE, {"zh": "cmn_Hans", "zh_Hant": "cmn_Hant", "yue": "yue_Hant"}),
+    ],
+)
+def test_a_language_is_found_by_its_usual_code_and_by_the_bases_own(codes, expected):
+    assert {language: find(language, codes) for language in expected} == expected
+    assert [find(code, codes) for code in codes] == codes
+
+
+@pytest.mark.parametrize(
+    ("reads", "languages", "tag"),
+    [
+        ("ROMANCE", ("fr", "zh"), ">>cmn_Hans<<"),
+        ("mul", ("fi", "cmn_Hant"), ">>cmn_Hant<<"),
+        ("fr+es", ("es", "cmn_Hans"), ">>cmn_Hans<<"),
+        ("fr+es", ("it", "zh"), None),
+        ("roa", ("fr", "de"), None),
+    ],
+)
+def test_marian_takes_groups_of_sources_and_tags_with_a_script(
+    bases, tmp_path, reads, languages, tag
+):
+    folder = shutil.copytree(bases["marian"], tmp_path / "base")
+    vocabulary = json.loads((folder / "vocab.json").read_text())
+    vocabulary |= {f">>{code}<<": len(vocabulary) + i for i, code in enumerate(CHINESE[:3])}
+    (folder / "vocab.json").write_text(json.dumps(vocabulary))
+    hf.AutoTokenizer.from_pretrained(folder, source_lang=reads, target_lang="sit").save_pretrained(
+        folder
+    )
+    model = settings(*on(folder)).model
+    if tag:
+        assert [order_of(folder)[i] for i in frame_of(model, languages).before] == [vocabulary[tag]]
+    else:
+        with pytest.raises(InputError, match="does not know"):
+            frame_of(model, languages)
+
+
+def test_a_language_is_refused_before_any_weights_are_downloaded(bases, tmp_path, monkeypatch):
+    def snapshot_download(name, revision, allow_patterns, local_files_only=False):
+        for pattern in [] if local_files_only else allow_patterns:
+            for path in bases["nllb"].glob(pattern):
+                shutil.copy(path, tmp_path)
+        return tmp_path
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    with pytest.raises(InputError, match="does not know the language fr"):
+        untrained("someone/nllb", ("eng_Latn", "fr"))
+    assert not list(tmp_path.glob("*.safetensors"))
+    assert untrained("someone/nllb", CODES["nllb"]).vocabulary == plain(bases["nllb"]).vocabulary
+
+
+def test_mbart50_loads_from_sentencepieces_file_alone(bases, tmp_path):
+    """As it is published. transformers reads that file with protobuf."""
+    folder = shutil.copytree(bases["mbart50"], tmp_path / "base")
+    (folder / "tokenizer.json").unlink()
+    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "MBart50Tokenizer"}')
+    shutil.copy(bases["marian"] / "source.spm", folder / "sentencepiece.bpe.model")
+    model = plain(folder)
+    assert model.vocabulary.tokens[model.vocabulary.frame.lead[1]] == "de_DE"
+    assert [model.text(ids) for ids in model.encode_targets(GERMAN)] == GERMAN
+
+
+def test_text_that_spells_madlads_tag_stays_text(bases):
+    model = plain(bases["madlad"])
+    assert "<2en>" in pieces_of(bases["madlad"]).ids
+    assert model.vocabulary.ids["<2en>"] not in model.encode_sources(["<2en> A dog"])[0]
+
+
+@pytest.mark.parametrize("archive", [True, False])
+def test_torchs_own_files_are_read_too(bases, tmp_path, archive):
+    folder = shutil.copytree(bases["marian"], tmp_path / "base")
+    (folder / "model.safetensors").unlink()
+    weights = hf.AutoModelForSeq2SeqLM.from_pretrained(bases["marian"]).state_dict()
+    torch.save(weights, folder / "pytorch_model.bin", _use_new_zipfile_serialization=archive)
+    ours, theirs = (Translator(plain(each), CPU, "fp32") for each in (folder, bases["marian"]))
+    assert ours.score(ENGLISH, GERMAN) == pytest.approx(theirs.score(ENGLISH, GERMAN), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"d_ff": 40}, r"is damaged: encoder\S+wi\.weight is \[32, 24\]"),
+        ({"num_layers": 3}, r"lacks the weights encoder\.block\.2"),
+        ({"feed_forward_proj": "mish"}, "has the activation mish"),
+    ],
+)
+def test_settings_that_do_not_fit_the_weights_are_named(bases, tmp_path, change, message):
+    path = shutil.copytree(bases["t5"], tmp_path / "base") / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(InputError, match=message):
+        plain(path.parent)
+
+
+@needs_int16
+@pytest.mark.parametrize("family", ["t5", "t5_gated", "marian", "nllb"])
+def test_int8_is_near_fp32_for_each_set_of_adapters_and_ignores_neighbours(bases, family):
+    for model in (plain(bases[family]), tuned(bases[family]), tuned(bases[family])):
+        exact, rounded = (Translator(model, CPU, precision) for precision in ("fp32", "int8"))
+        together = rounded.score(ENGLISH, GERMAN)
+        assert together == pytest.approx(exact.score(ENGLISH, GERMAN), rel=0.01)
+        assert together != exact.score(ENGLISH, GERMAN)
+        assert rounded.score(ENGLISH[:1], GERMAN[:1]) == together[:1]
+
+
+@needs_int16
+def test_only_one_translation_in_int8_is_searched_in_haste(bases, monkeypatch):
+    monkeypatch.setattr("pipeline.translator.MARGIN", 0.0)  # which leaves a greedy search
+    model, options = tuned(bases["t5"]), {"carry": False}
+    fast, exact = Translator(model, CPU), Translator(model, CPU, "fp32")
+    assert fast.translate(ENGLISH, **options) == fast.translate(ENGLISH, beam=1, **options)
+    assert exact.translate(ENGLISH, **options) != exact.translate(ENGLISH, beam=1, **options)
+    assert all(len(each) > 1 for each in fast.nbest(ENGLISH, n=4, **options))
+
+
+def test_a_second_start_needs_neither_transformers_nor_peft(bases, tmp_path):
+    tuned(bases["t5"]).save(tmp_path)
+    program = (
+        "import sys, pipeline; print(pipeline.Translator.load(sys.argv[1]).translate(['A dog']));"
+        "assert not {'transformers', 'peft'} & set(sys.modules)"
+    )
+    again = subprocess.check_output([sys.executable, "-c", program, tmp_path], cwd=ROOT, text=True)
+    assert again.strip() == str(Translator.load(tmp_path).translate(["A dog"]))
 
 
 def test_another_kind_of_model_is_refused_by_name(tmp_path):

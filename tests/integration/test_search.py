@@ -186,3 +186,21 @@ def test_beam_and_length_penalty_change_the_result(backbone):
     system = small_system(small_run("nmt", *BACKBONES[backbone])).eval()
     results = [ids(search(system, PAIRS, *options)) for options in ((1, 1.0), (20, 1.0), (20, 0.0))]
     assert len({str([hypotheses[0] for hypotheses in result]) for result in results}) == 3
+
+
+def test_a_margin_saves_rows_and_keeps_scores_true(system, monkeypatch):
+    rows, best = [], NextWord.best
+    monkeypatch.setattr(NextWord, "best", lambda *a: rows.append(len(a[1])) or best(*a))
+
+    def searched(margin, **options):
+        rows.clear()
+        return search(system, PAIRS, 4, 0.0, margin=margin, **options), sum(rows)
+
+    (exact, all_rows), (near, fewer) = searched(np.inf), searched(1.0)
+    assert fewer < all_rows
+    assert ids(searched(1e6)[0]) == ids(exact)
+    assert ids(searched(0.0)[0]) == ids(search(system, PAIRS, 1))
+    assert ids(searched(1.0, batch_size=1)[0]) == ids(near)
+    known = {(i, tuple(h.ids)): h.score for i, each in enumerate(exact) for h in each}
+    both = [(known.get((i, tuple(h.ids))), h.score) for i, each in enumerate(near) for h in each]
+    assert any(a for a, _ in both) and all(a == pytest.approx(b, abs=1e-4) for a, b in both if a)
