@@ -13,6 +13,7 @@ import torch
 from pipeline import Translator, workspace
 from pipeline.models import systems
 from pipeline.notebook import train
+from pipeline.planning.presets import write_params
 from pipeline.support.errors import InputError
 from pipeline.support.files import read_json
 from pipeline.training.trial import try_system
@@ -42,6 +43,15 @@ def test_an_experiment_in_a_new_workspace_starts_without_warnings(tmp_path):
     init(tmp_path)
     assert shell(tmp_path, "git", "ls-files", "dvc.lock").stdout
     assert "WARNING" not in shell(tmp_path, "dvc", "checkout", "--allow-missing").stderr
+
+
+def test_init_loads_no_torch_and_writes_what_the_default_preset_does(tmp_path):
+    program = "import sys, pathlib, pipeline.workspace as w; w.init(pathlib.Path(sys.argv[1]));"
+    program += "assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", program, tmp_path], cwd=ROOT, check=True)
+    first = (tmp_path / "params.yaml").read_text()
+    assert write_params(tmp_path, []) == ["wrote params.yaml"]
+    assert (tmp_path / "params.yaml").read_text() == first
 
 
 def test_the_documented_system_is_one_file(tmp_path):

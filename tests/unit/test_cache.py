@@ -88,7 +88,10 @@ def test_vectors_belong_to_their_maker_and_the_oldest_go(monkeypatch):
     texts = ["one", "'); DROP TABLE vectors; --", "\ud800"]
     for i, text in enumerate(texts):
         TextVectors("int8").write({text: np.full(4, i)})
-    assert {t: v[0] for t, v in TextVectors("int8").read(texts).items()} == {texts[1]: 1, texts[2]: 2}
+    assert {t: v[0] for t, v in TextVectors("int8").read(texts).items()} == {
+        texts[1]: 1,
+        texts[2]: 2,
+    }
     assert TextVectors("fp32").read(texts) == {}
 
 

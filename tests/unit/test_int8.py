@@ -53,7 +53,10 @@ def test_no_sum_overflows_or_saturates(sign):
 
 
 def test_a_row_depends_neither_on_its_neighbours_nor_on_the_threads():
-    x, product = random(200, 300) * torch.logspace(-4, 4, 200)[:, None], Int8Weight.of(random(90, 300))
+    x, product = (
+        random(200, 300) * torch.logspace(-4, 4, 200)[:, None],
+        Int8Weight.of(random(90, 300)),
+    )
     x[3], x[4, 7], x[5, 299] = 0, torch.nan, torch.inf
     alone = torch.cat([product(row[None]) for row in x])
     assert not alone[3].any() and alone[4:6].isnan().all() and alone[6:].isfinite().all()
@@ -61,7 +64,9 @@ def test_a_row_depends_neither_on_its_neighbours_nor_on_the_threads():
         for threads in (3, 1):
             torch.set_num_threads(threads)
             for rows in (200, 20, 0):
-                torch.testing.assert_close(product(x[:rows]), alone[:rows], atol=0, rtol=0, equal_nan=True)
+                torch.testing.assert_close(
+                    product(x[:rows]), alone[:rows], atol=0, rtol=0, equal_nan=True
+                )
     finally:
         torch.set_num_threads(1)
 
