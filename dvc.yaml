@@ -110,6 +110,11 @@ stages:
       data/mask.json]
     outs: [runs/translations/ensemble]
 
+  chat:
+    cmd: python -m stages.chat
+    deps: [runs/settings/chat.json, data/corpus/training, data/corpus/tests, data/corpus/inventory]
+    outs: [runs/translations/chat]
+
   describe_source:
     foreach: ${seeds}
     do:

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from .config.schema import Decode, Look
+from .config.schema import Decode, Look, Params
 from .corpora.split import Split
 from .data.batching import wrong_images
 from .data.pairs import NO_IMAGE, Pairs
 from .decoding.search import perplexity, search
+from .engines.chat import SPOILT
 from .engines.pictures import FEATURES
 from .engines.stored import StoredEngine
 from .models.stored import TrainedModel
@@ -23,8 +24,9 @@ from .support.errors import InputError
 from .support.files import write_json, write_lines
 from .support.progress import meter
 from .text.masks import Mask
+from .text.tokenizers import TOKENIZERS
 from .translating.engine import Draft, Photo, Search, Source
-from .translating.records import Request
+from .translating.records import Request, Result
 from .translator import Translator
 from .vision.store import FeatureFile
 
@@ -72,7 +74,7 @@ class SplitEngine(StoredEngine):
 class Given(NamedTuple):
     text: Split  # as written
     features: FeatureFile | None  # if the model reads any
-    photos: Mapping[str, Path]  # by name, if they are to choose among senses
+    photos: Mapping[str, Path]  # by name, if the model or an adviser looks at them
 
 
 class SplitTranslator:
@@ -115,11 +117,12 @@ class SplitTranslator:
             return Pairs(sources, model.encode_targets(tokens.target), self.device, *seen)
 
         pairs = with_images(list(map(engine.encode, split.source)))
-        photos, conditions = self._conditions(split.images, features, given.photos)
-        found = {
-            suffix: self._translate(split.source, list(map(photos.get, images)), name + suffix)
-            for suffix, images in conditions.items()
-        }
+        read = features if engine.takes_photos else None
+        (photos, conditions), found = _conditions(split.images, read, given.photos), {}
+        for suffix, images in conditions.items():
+            shown = list(map(photos.get, images))
+            results = _answered(self.translator, split.source, shown, name + suffix, self.options)
+            found[suffix] = [result.translation for result in results]
 
         def spread(lines: list[str]) -> list[str]:
             by_row = dict(zip(rows.tolist(), lines, strict=True))
@@ -156,47 +159,6 @@ class SplitTranslator:
             figures["photos"] = sum(image in photos for image in split.images)
         return figures | ({"perplexity": perplexity(model.system, pairs)} if len(pairs) else {})
 
-    def _conditions(
-        self, names: list[str], features: FeatureFile, paths: Mapping[str, Path]
-    ) -> tuple[dict[str, Photo], dict[str, list[str]]]:
-        """The photos by name; and the name of each line's own and, where photos count, another's."""
-        takes = self.model.system.needs_image_at_test
-        order = {
-            name: row for row, name in enumerate(dict.fromkeys(n for n in names if n in paths))
-        }
-        rows = (
-            features.rows(names)
-            if takes
-            else np.array([order.get(n, NO_IMAGE) for n in names], int)
-        )
-        photos = {
-            name: Photo(
-                paths.get(name), {FEATURES: (features.matrix, row, features.grid)} if takes else {}
-            )
-            for name, row in zip(names, rows.tolist(), strict=True)
-            if row != NO_IMAGE
-        }
-        conditions, named = (
-            {"": names},
-            dict(zip(rows.tolist(), names, strict=True)) | {NO_IMAGE: ""},
-        )
-        if len(named) > 2:
-            wrong = wrong_images(rows, np.random.default_rng(0))
-            conditions[WRONG] = [named[row] for row in wrong.tolist()]
-        return photos, conditions
-
-    def _translate(
-        self, lines: list[str], photos: list[Photo | None], description: str
-    ) -> list[str]:
-        with meter(description, len(lines)) as advance:
-            results = self.translator.answer(
-                map(Request, lines, photos), advance=advance, **self.options
-            )
-        for number, result in enumerate(results, 1):
-            if result.error:
-                raise InputError(f"{description}, line {number}: {result.error}")
-        return [result.translation for result in results]
-
     def _usable(self, name: str, features: FeatureFile | None) -> FeatureFile:
         """The features as the model takes them; without any, no rows of the right shapes."""
         own = self.model.features
@@ -214,6 +176,76 @@ class SplitTranslator:
                 "give photos for all splits, or .npy files of one shape for all"
             )
         return features if patches[1] else FeatureFile(features.names, features.matrix, {})
+
+
+def write_chat_splits(
+    translator: Translator, splits: Mapping[str, Given], params: Params, output: Path
+) -> None:
+    """The same files as a trained model's. Its record says how many answers were of no use."""
+    corpus, decode, record, figures = params.corpus, params.decode, translator.record, {}
+    options = {} if decode.command else {"length_penalty": decode.length_penalty, "carry": False}
+    normalise = TOKENIZERS[corpus.tokenizer].normaliser(corpus.target)
+    for name, (split, _, paths) in splits.items():
+        photos, conditions = _conditions(split.images, None, paths)
+        for suffix, images in conditions.items():
+            shown, whole = list(map(photos.get, images)), name + suffix
+            results = _answered(translator, split.source, shown, whole, options)
+            lines = [result.translation for result in results]
+            write_lines(output / f"{whole}.txt", map(normalise, lines))
+            write_lines(output / f"{whole}.detok.txt", lines)
+            if spoilt := sum(not set(each.notes).isdisjoint(SPOILT) for each in results):
+                record[f"empty or cut-off answers in {whole}"] = spoilt
+                print(f"note: {spoilt} of the {len(lines)} answers in {whole} are empty or cut off")
+        if WRONG in conditions:
+            write_lines(output / f"{name}{WRONG}.images", conditions[WRONG])
+        seen = sum(image in photos for image in split.images)
+        figures[name] = {"photos": seen} if translator.sees_photos else {}
+    facts = "; ".join(f"{key}: {value!r}" for key, value in record.items())
+    traits = {
+        "description": f"A chat model, not trained here. {facts}.",
+        "reads_images": False,
+        "control": False,
+    }
+    untrained: dict[str, Any] = {"features": {}, "selected": {}, "diagnostics": {}}
+    write_json(
+        output / "figures.json", {"system": traits, "chat": record, "splits": figures} | untrained
+    )
+
+
+def _conditions(
+    names: list[str], features: FeatureFile | None, paths: Mapping[str, Path]
+) -> tuple[dict[str, Photo], dict[str, list[str]]]:
+    """The photos by name; and the name of each line's own and, where photos count, another's."""
+    order = {name: row for row, name in enumerate(dict.fromkeys(n for n in names if n in paths))}
+    rows = np.array([order.get(name, NO_IMAGE) for name in names], int)
+    photos = {name: Photo(paths[name]) for name in order}
+    if features is not None:
+        rows = features.rows(names)
+        photos = {
+            name: Photo(paths.get(name), {FEATURES: (features.matrix, row, features.grid)})
+            for name, row in zip(names, rows.tolist(), strict=True)
+            if row != NO_IMAGE
+        }
+    conditions, named = {"": names}, dict(zip(rows.tolist(), names, strict=True)) | {NO_IMAGE: ""}
+    if len(named) > 2:
+        wrong = wrong_images(rows, np.random.default_rng(0))
+        conditions[WRONG] = [named[row] for row in wrong.tolist()]
+    return photos, conditions
+
+
+def _answered(
+    translator: Translator,
+    lines: list[str],
+    photos: list[Photo | None],
+    description: str,
+    options: Mapping[str, Any],
+) -> list[Result]:
+    with meter(description, len(lines)) as advance:
+        results = translator.answer(map(Request, lines, photos), advance=advance, **options)
+    for number, result in enumerate(results, 1):
+        if result.error:
+            raise InputError(f"{description}, line {number}: {result.error}")
+    return results
 
 
 STANDARD = (

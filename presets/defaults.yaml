@@ -176,6 +176,7 @@ look:                           # when decoding, a photo chooses among the sense
   floor: -10                    # the logit that a changed sentence must reach; below, the photo is unrelated
 
 chat:                           # vision-language and other chat models, which need no training
+  systems: {}                   # rows of the results, as NAME: MODEL, or NAME: {model: MODEL, KEY: VALUE...}
   endpoint: ''                  # an OpenAI-compatible server's address; empty runs the model here
   key_variable: VMMT_ENDPOINT_KEY  # the environment variable with that server's key, if it needs one
   revision: ''                  # a branch, tag or commit; for a server, your own name for its version

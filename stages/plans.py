@@ -5,11 +5,11 @@ from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
-from pipeline.config.registry import ENSEMBLE, METRIC_FILES, backbone_file, system_file
+from pipeline.config.registry import CHAT, ENSEMBLE, METRIC_FILES, backbone_file, system_file
 from pipeline.config.schema import EXECUTION, PATH_KEYS, Params, listed
 from pipeline.corpora.locating import unwatched_state
 from pipeline.models import system_class
-from pipeline.planning.runs import needing_images, network, plan, reads
+from pipeline.planning.runs import chat_systems, needing_images, network, plan, reads
 from pipeline.support.imports import Imports
 from pipeline.support.resume import digest
 from pipeline.text.masks import NAMES
@@ -20,6 +20,7 @@ from .guards import PLAN_NAMES
 ROOT = paths.CODE
 LANGUAGES = "corpus.source corpus.target"
 DECODING = f"decode look evaluate.contrasts corpus.tests {LANGUAGES}"
+ASKING = "decode.command decode.length_penalty look.glossary evaluate.contrasts corpus.tests corpus.tokenizer"
 SCORING = "systems seeds ensemble describe.variants corpus evaluate"
 SCRIPTS = {name: script for script, name in PLAN_NAMES.items()}
 Plan = dict[str, Any] | None
@@ -96,9 +97,11 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
         yield f"translate/{variant}", greedy, [system_file(variant)]
     together = keys(f"ensemble seeds {DECODING}") if params.ensemble else None
     yield ENSEMBLE, together, code(*params.ensemble)
+    asked = keys(f"{ASKING} {LANGUAGES}") | {"systems": chat_systems(params)}
+    yield CHAT, asked if params.chat.systems else None, []
     yield (
         "evaluate",
-        keys(SCORING),
+        keys(SCORING) | {"chat": list(params.chat.systems)},
         [METRIC_FILES[m] for m in params.evaluate.metrics if m in METRIC_FILES],
     )
     yield (

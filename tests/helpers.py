@@ -149,7 +149,7 @@ def stage_commands(folder):
         commands += [
             f"{stage} {n}-{seed}" for n in names for seed in params.seeds for stage in stages
         ]
-    return [*commands, "ensemble", "evaluate", "report"]
+    return [*commands, "ensemble", "chat", "evaluate", "report"]
 
 
 def run_stages(folder, *commands):

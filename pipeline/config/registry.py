@@ -5,6 +5,7 @@ from pathlib import Path
 MODELS = Path(__file__).parents[1] / "models"
 OWN = MODELS.with_name("evaluation") / "own"
 ENSEMBLE = "ensemble"  # its name in the results
+CHAT = "chat"  # the stage, and the folder, of the chat models
 
 # The description models, named SOURCE_TARGET. An mlm sees the image, and an lm does not.
 VARIANTS = ("mlm", "lm_lm", "mlm_mlm", "lm_mlm", "mlm_lm")

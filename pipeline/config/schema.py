@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from ..support.errors import InputError
-from .registry import BACKBONES, ENSEMBLE, METRIC_FILES, SYSTEMS, VARIANTS
+from .registry import BACKBONES, CHAT, ENSEMBLE, METRIC_FILES, SYSTEMS, VARIANTS
 from .types import (
     NO_PATH,
     Amount,
@@ -43,9 +43,9 @@ PATH_KEYS = {
     "decode.judge": ("corpus", "translate", "ensemble"),
     "look.encoder": ("translate", "ensemble"),
     "look.dictionary": ("translate", "ensemble"),
-    "look.glossary": ("translate", "ensemble"),
+    "look.glossary": ("translate", "ensemble", "chat"),
     "evaluate.resources": (),  # DVC watches it
-    "evaluate.contrasts": ("corpus", "translate", "ensemble", "evaluate", "report"),
+    "evaluate.contrasts": ("corpus", "translate", "ensemble", "chat", "evaluate", "report"),
     "evaluate.outside": ("evaluate", "report"),
 }
 NAME_OR_PATH = "corpus.mask", "features.weights", "model.base", "look.encoder", "look.dictionary"
@@ -286,6 +286,28 @@ class Chat(Section):
         return self
 
 
+DELIVERY = {"key_variable", "cache", "timeout", "retries", "parallel"}  # these change no answer
+
+
+class ChatSystem(Chat):
+    model: Annotated[str, Field(min_length=1)]
+
+
+class Chats(Chat):
+    systems: dict[Name, ChatSystem]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _completed(cls, values: Any) -> Any:
+        """A system is a model's name, or settings of its own over the shared ones."""
+        if not (isinstance(values, dict) and isinstance(values.get("systems"), dict)):
+            return values
+        shared = {key: values[key] for key in Chat.model_fields if key in values}
+        systems = values["systems"].items()
+        own = {n: shared | (s if isinstance(s, dict) else {"model": s}) for n, s in systems}
+        return values | {"systems": own}
+
+
 class Decode(Section):
     beam: Beam
     length_penalty: Amount
@@ -332,7 +354,7 @@ class Params(Section):
     finetune: Finetune
     decode: Decode
     look: Look
-    chat: Chat
+    chat: Chats
     describe: Describe
     evaluate: Evaluate
 
@@ -359,16 +381,18 @@ class Params(Section):
 
     @property
     def translators(self) -> list[str]:
-        """The systems, then their ensemble if there is one."""
-        return [*self.systems, ENSEMBLE] if self.ensemble else self.systems
+        """The systems, their ensemble if there is one, and the chat models."""
+        return [*self.systems, *[ENSEMBLE] * bool(self.ensemble), *self.chat.systems]
 
     def runs(self, system: str) -> list[str]:
         """The folders of a system's models and translations: one for each seed."""
+        if system in self.chat.systems:
+            return [f"{CHAT}/{system}"]
         return [system] if system == ENSEMBLE else [f"{system}-{seed}" for seed in self.seeds]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not self.systems and not self.describe.variants:
+        if not (self.translators or self.describe.variants):
             raise ValueError("systems and describe.variants are empty: there is nothing to train")
         if untrained := [name for name in self.ensemble if name not in self.systems]:
             raise ValueError(f"ensemble lists {untrained[0]}, which is not in systems")
@@ -376,6 +400,10 @@ class Params(Section):
             raise ValueError("ensemble needs two models or more: add a system, or a seed")
         if self.describe.variants and self.corpus.mask != "none":
             raise ValueError("the description models take no corpus.mask; empty describe.variants")
+        if taken := self.chat.systems.keys() & {*SYSTEMS, *VARIANTS, ENSEMBLE}:
+            raise ValueError(f"chat.systems: {taken.pop()} is the name of a system; choose another")
+        if self.chat.systems and self.corpus.mask != "none":
+            raise ValueError("chat.systems would read the hidden words; set corpus.mask to none")
         if self.look.enabled and self.corpus.mask != "none":
             raise ValueError("look.enabled needs the source's words; set corpus.mask to none")
         if self.decode.judge != NO_PATH and self.corpus.mask != "none":

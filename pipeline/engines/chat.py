@@ -25,6 +25,8 @@ T = TypeVar("T")
 PIXELS = "pixels"  # among a photo's readings: their checksum
 EMPTY = "not translated: the model gave no translation"
 CUT_OFF = "the answer was cut off; raise max_tokens"
+UNFINISHED = f"not translated: {CUT_OFF}"
+SPOILT = EMPTY, CUT_OFF, UNFINISHED
 UNPLACED = "check the place of {}"
 
 _writing = threading.Lock()  # a process has one name for its draft
@@ -88,7 +90,7 @@ class ChatEngine(ABC):
             if drafts := [*filter(None, map(partial(self._draft, question, search), replies))]:
                 drafts.sort(key=lambda draft: bool(draft.note))
                 return drafts[: search.n]
-        note = f"not translated: {CUT_OFF}" if replies[0].cut_off else EMPTY
+        note = UNFINISHED if replies[0].cut_off else EMPTY
         return [Draft(with_terms(source), 0.0, 0.0, note)]
 
     def _draft(self, question: Question, search: Search, reply: Reply) -> Draft | None:

@@ -147,6 +147,8 @@ def _by_run(scores: dict[str, Scores], runs: dict[str, Forms]) -> dict[str, dict
 
 def _diagnostics(figures: RunFigures, split: str) -> dict[str, float]:
     """Perplexity, and on validation whatever the system declares."""
+    if not figures.selected:  # a chat model
+        return {}
     selected = figures.selected if split == "val" else {}
     declared = {name: selected[name] for name in figures.diagnostics if name in selected}
     return {"perplexity": figures.splits[split].perplexity or math.nan} | declared

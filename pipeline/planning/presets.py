@@ -53,6 +53,12 @@ def compose(
             path[:] = [_portable(each, workspace) for each in path]
         elif key not in NAME_OR_PATH or (workspace / Path(path).expanduser()).exists():
             values[section][name] = _portable(path, workspace)
+    for name, row in params.chat.systems.items():
+        if not row.endpoint and (workspace / Path(row.model).expanduser()).exists():
+            rows, folder_name = values["chat"]["systems"], _portable(row.model, workspace)
+            _merge(
+                rows, {name: folder_name if isinstance(rows[name], str) else {"model": folder_name}}
+            )
     return _dump(values)
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeVar
 
 from ..config.params import validated
 from ..config.registry import DESCRIBERS
-from ..config.schema import NO_BASE, Images, Model, Params, Phase, Run, SelectingPhase
+from ..config.schema import DELIVERY, NO_BASE, Images, Model, Params, Phase, Run, SelectingPhase
 from ..models import system_class
 from ..support.errors import InputError
 from ..support.files import read_json
@@ -62,6 +62,18 @@ def own_settings(params: Params, system: str) -> dict[str, Any]:
     return validated(
         kind, (params.model_extra or {}).get(system, {}), "settings", system
     ).model_dump()
+
+
+def chat_systems(params: Params) -> dict[str, dict[str, Any]]:
+    """What decides each chat model's answers. One that runs here is pinned."""
+    from ..bases.chat_models import required_chat_model
+
+    found = {}
+    for name, row in params.chat.systems.items():
+        found[name] = row.model_dump(exclude=DELIVERY)
+        if not row.endpoint:
+            found[name]["revision"] = required_chat_model(row.model, row.revision).revision
+    return found
 
 
 def reverse_run(params: Params) -> Run:

@@ -10,6 +10,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from ..config.registry import ENSEMBLE
 from ..config.schema import Params
 from ..evaluation.details import Details
 from ..evaluation.outputs import Entrant, Folders, Outputs, joined_curves
@@ -134,7 +135,7 @@ def description(system: Entrant, params: Params) -> str:
     if system.kind == "outside":
         folders = ", ".join(folder.name for folder in system.folders)
         return f"Translations from outside, in {params.evaluate.outside}: {folders}."
-    if system.name not in (*params.systems, *params.describe.variants):
+    if system.name == ENSEMBLE:
         return f"Every seed of {', '.join(params.ensemble)}, translating together."
     if system.kind == "describer":
         *source, target = (

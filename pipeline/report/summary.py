@@ -210,6 +210,8 @@ def declared_diagnostics(outputs: Outputs) -> dict[str, Display]:
 def diagnostics_table(outputs: Outputs, results: dict[str, Result], curves: list[Curve]) -> Table:
     records = []
     for system in (s for s in outputs.systems if s.figures and s.name in results):
+        if not system.figures[0].selected:  # it was not trained
+            continue
         figures = results[system.name].diagnostics
         record = {"system": system.name, "perplexity": with_spread(figures, "perplexity", 2)}
         if kept := [f"{c.kept['update']:.0f}" for c in curves if c.system == system.name]:

@@ -125,7 +125,7 @@ def test_new_photos_and_other_features_leave_nmt_and_the_training_photos_alone(w
     photos = workspace.parent / "drawn/data/corpus/photos"
     shutil.copy(photos / "test-1.png", photos / "test-0.png")
     needed = {"corpus", "test_features", "images", "evaluate", "report"}
-    assert ran(shell(workspace, "dvc", "repro")) - {"configure", "ensemble"} == needed
+    assert ran(shell(workspace, "dvc", "repro")) - {"configure", "ensemble", "chat"} == needed
     shutil.copy(photos / "train-1.png", photos / "train-2.png")
     stages = ran(shell(workspace, "dvc", "repro"))
     assert {"features", "pretrain@vmmt_c-1"} <= stages
@@ -145,6 +145,7 @@ def test_emptying_the_tests_and_dropping_a_system_retrains_nothing(workspace):
         "images",
         "translate@nmt-1",
         "ensemble",
+        "chat",
         "evaluate",
         "report",
     }

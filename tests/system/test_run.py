@@ -202,7 +202,7 @@ def test_the_scores_are_dvc_repros_and_it_then_has_nothing_to_do(tmp_path, monke
     ours, theirs = (make_workspace(tmp_path / name, *settings) for name in ("ours", "theirs"))
     told = shell(ours, "vmmt", "run", "--jobs=2", "--threads=1").stdout
     assert "started finetune@nmt-2" in told
-    assert not re.search("teach|distil|ensemble|describe|pretrain|reverse|lock file", told)
+    assert not re.search("teach|distil|ensemble|chat|describe|pretrain|reverse|lock file", told)
     shell(theirs, "dvc", "repro")
     first, second = ((each / "metrics/val/nmt.json").read_text() for each in (ours, theirs))
     assert first == second
