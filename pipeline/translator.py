@@ -103,7 +103,7 @@ class Translator:
 
         `chat` changes settings of params.yaml's section `chat`, such as `endpoint` and `prompt`.
         """
-        names = list(map(fspath, [path] if isinstance(path, str | PathLike) else path))
+        names = [fspath(each) for each in ([path] if isinstance(path, str | PathLike) else path)]
         chosen = choose_device(device)
         return cls(load(names, languages, chosen, precision, chat), chosen, precision, look)
 

@@ -23,6 +23,7 @@ def main() -> None:
         write_json(folder / paths.PARAMS.name, params.model_dump())
         for name, plan in found.items():
             write_json(folder / f"{name}.json", plan)
+    paths.MODELS.mkdir(exist_ok=True)  # `ensemble` depends on it, even if nothing is trained
     runs = sum("phase" in plan["settings"] for plan in found.values() if plan)
     print(f"settings are valid: {runs} training runs")
 

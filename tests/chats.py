@@ -29,6 +29,11 @@ QWEN = (
     + "{{ '<|im_end|>\\n' }}{% endfor %}"
     "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
 )
+SMOL = (
+    "{% for m in messages %}{{ m['role'] + ': ' }}"
+    + CONTENT.replace("IMAGE", "<image>")
+    + "{{ '<end_of_utterance>\\n' }}{% endfor %}{% if add_generation_prompt %}assistant:{% endif %}"
+)
 UNTHINKING = "{% if enable_thinking is false %}{{ '<think>\\n\\n</think>\\n\\n' }}{% endif %}"
 QWEN_TOKENS = [
     f"<|{name}|>" for name in ("im_start", "vision_start", "vision_end", "image_pad", "video_pad")
@@ -126,7 +131,29 @@ def _qwen_text():
     return hf.Qwen3ForCausalLM(hf.Qwen3Config(vocab_size=len(tokenizer), **TEXT)), tokenizer
 
 
-FAMILIES = {"gemma": _gemma, "qwen": _qwen, "qwen_text": _qwen_text}
+def _smol():
+    own = {
+        "fake_image_token": "<fake_token_around_image>",
+        "image_token": "<image>",
+        "global_image_token": "<global-img>",
+    }
+    tokenizer = _tokenizer(
+        eos_token="<end_of_utterance>", pad_token="<pad>", extra_special_tokens=own
+    )
+    config = hf.Idefics3Config(
+        text_config=TEXT | {"model_type": "llama", "vocab_size": len(tokenizer)},
+        vision_config=SMALL | {"image_size": 32, "patch_size": 8},
+        image_token_id=tokenizer.image_token_id,
+        pad_token_id=tokenizer.pad_token_id,
+    )
+    images = hf.Idefics3ImageProcessor(
+        size={"longest_edge": 64}, max_image_size={"longest_edge": 32}
+    )
+    processor = hf.Idefics3Processor(images, tokenizer, image_seq_len=4, chat_template=SMOL)
+    return hf.Idefics3ForConditionalGeneration(config), processor
+
+
+FAMILIES = {"smol": _smol, "gemma": _gemma, "qwen": _qwen, "qwen_text": _qwen_text}
 
 
 def write_chat_model(folder, family):

@@ -212,7 +212,7 @@ def _once_a_photo(encode: Callable[..., Any]) -> Callable[..., Any]:
     def remembering(*arguments: Any, **options: Any) -> Any:
         pixels = _tensors((arguments, options))[0]
         key = (
-            xxh3_128_digest(pixels.cpu().contiguous().view(torch.uint8).numpy())
+            xxh3_128_digest(pixels.cpu().contiguous().view(torch.uint8).numpy().data)
             + repr(pixels.shape).encode()
         )
         if key not in kept:

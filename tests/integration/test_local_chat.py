@@ -14,7 +14,7 @@ from ..chats import FAMILIES, noise, write_chat_model
 
 pytestmark = pytest.mark.usefixtures("answers")
 SOURCE, TARGET = "The crane is big.", "Der Kran ist groß."
-SEEING = ["gemma", "qwen"]
+SEEING = ["smol", "gemma", "qwen"]
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def test_scoring_an_answer_gives_the_searchs_score(folders, family, beam):
         assert sum(forced) == pytest.approx(reply.total, abs=1e-3)
 
 
-@pytest.mark.parametrize("family", SEEING)
+@pytest.mark.parametrize("family", ["gemma", "qwen"])
 def test_a_score_is_that_of_the_whole_chat_in_transformers(folders, family):
     engine, photo = (translator := load(folders[family])).engine, noise(1)
     turns = asked(f"German: {SOURCE}", photo)
@@ -88,6 +88,17 @@ def test_the_photo_counts_and_is_encoded_once(folders, family):
     assert translator.translate([SOURCE] * 4, photos, carry=False) == greedy
     assert translator.score([SOURCE] * 4, [TARGET] * 4, photos) == scores
     assert len(calls) == 2
+
+
+def test_tiles_are_a_setting_and_an_answer_starts_as_the_template_has_it(folders):
+    whole, tiled = (load(folders["smol"], tiles=each).engine for each in (False, True))
+    assert [
+        e._inputs(SOURCE, Photo(noise(1)))["pixel_values"].shape[1] for e in (whole, tiled)
+    ] == [1, 5]
+    (scored,) = whole.score([Source(SOURCE)], [TARGET])
+    ids = whole.tokenizer.encode(f" {TARGET}<end_of_utterance>")
+    assert scored.total == pytest.approx(sum(whole._forced(f"German: {SOURCE}", None, ids)))
+    assert len(scored.words) == 4
 
 
 def test_a_text_model_does_not_think_and_leaves_photos_to_the_adviser(folders):

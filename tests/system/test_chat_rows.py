@@ -54,6 +54,7 @@ def test_each_is_a_row_like_any_other(model, tmp_path, answers, monkeypatch, cap
         others = "systems=[]", "evaluate.baseline=blind", write_contrasts(tmp_path)
         folder = make_workspace(tmp_path / "workspace", *TINY, *rows, *others)
         run_stages(folder, *STAGES)
+        assert (folder / "runs/models").is_dir()  # or DVC would stop at `ensemble`
         asked, written = len(mock.bodies), contents(folder / "runs/translations")
         shutil.rmtree(folder / "runs/translations")
         run_stages(folder, "chat")
