@@ -1,5 +1,6 @@
 """Feature extraction from JPEG files to HDF5, in images a second."""
 
+from collections.abc import Iterable
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -23,20 +24,20 @@ from .harness import in_turns, per_second, settings, with_ratios
 SIZE = 500, 375
 
 
-def full_size(images: Path, folder: Path, count: int) -> list[Path]:
+def full_size(photos: Iterable[Path], folder: Path) -> list[Path]:
     """Copies at 500 x 375, the usual size in Flickr30k, so that decoding costs what it does there."""
     folder.mkdir(exist_ok=True)
     copies = []
-    for i, photo in enumerate(islice(cycle(photo_files(images)), count)):
+    for i, photo in enumerate(photos):
         copies.append(folder / f"{i}.jpg")
         open_photo(photo).resize(SIZE, Image.Resampling.BICUBIC).save(copies[-1], quality=95)
     return copies
 
 
-def features(images: Path, scratch: Path, count: int = 0) -> dict[str, Any]:
+def features(images: Path, scratch: Path, share: float = 1.0) -> dict[str, Any]:
     device, weights = open_device(), settings().features.weights
-    count = count or (512 if device.type == "cpu" else 4096)
-    photos = full_size(images, scratch / "photos", count)
+    count = max(round(share * (512 if device.type == "cpu" else 4096)), 1)
+    photos = full_size(islice(cycle(photo_files(images)), count), scratch / "photos")
     network = load_network("resnet50", weights)[0].to(device)
     extractors = {
         "ours": Extractor("resnet50", weights, device),

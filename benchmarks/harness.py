@@ -12,6 +12,7 @@ from statistics import median
 from pipeline.config.params import check, parse_yaml
 from pipeline.config.schema import Params
 from pipeline.planning.presets import compose
+from pipeline.support.files import read_lines
 
 ROOT = Path(__file__).parents[1]
 ROUNDS = 3
@@ -37,20 +38,19 @@ def prepare(folder: Path, *arguments: str) -> dict[str, dict[str, float]]:
 
 def run_stage(folder: Path, name: str, *arguments: str) -> dict[str, float]:
     """The wall time and peak memory of a stage's process, start-up included."""
-    command = [
-        sys.executable,
-        "-c",
-        PEAK_MEMORY,
-        sys.executable,
-        "-m",
-        f"stages.{name}",
-        *arguments,
-    ]
+    command = [sys.executable, "-m", f"stages.{name}", *arguments]
+    return cost(command, folder, os.environ | {"PYTHONPATH": str(ROOT)})
+
+
+def cost(command: list[str], folder: Path, environment: dict[str, str]) -> dict[str, float]:
     start = time.perf_counter()
-    kilobytes = subprocess.check_output(
-        command, cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT)}
-    )
-    return {"seconds": round(time.perf_counter() - start, 1), "megabytes": int(kilobytes) // 1024}
+    measured = [sys.executable, "-S", "-c", PEAK_MEMORY, *command]
+    kilobytes = subprocess.check_output(measured, cwd=folder, env=environment)
+    return {"seconds": round(time.perf_counter() - start, 2), "megabytes": int(kilobytes) // 1024}
+
+
+def raw_lines(multi30k: Path, name: str) -> list[str]:
+    return read_lines(next(multi30k.glob(f"**/task1/raw/{name}.gz")))
 
 
 def per_second(amount: float, work: Callable[[], object]) -> float:
@@ -60,10 +60,10 @@ def per_second(amount: float, work: Callable[[], object]) -> float:
     return amount / (time.perf_counter() - start)
 
 
-def in_turns(sides: dict[str, Callable[[], float]], digits: int = 1) -> dict[str, float]:
+def in_turns(sides: dict[str, Callable[[], float]], digits: int = 1, rounds: int = ROUNDS) -> dict[str, float]:
     """Each side's median rate. They take turns, so a slow spell of the machine hits them alike."""
-    rounds = [{name: measure() for name, measure in sides.items()} for _ in range(ROUNDS)]
-    return {name: round(median(rates[name] for rates in rounds), digits) for name in sides}
+    found = [{name: measure() for name, measure in sides.items()} for _ in range(rounds)]
+    return {name: round(median(rates[name] for rates in found), digits) for name in sides}
 
 
 def with_ratios(rates: dict[str, float]) -> dict[str, float]:

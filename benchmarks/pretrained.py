@@ -1,13 +1,11 @@
-"""Speed on t5-base, beside transformers with peft and beside CTranslate2.
+"""Speed on t5-base, beside transformers with peft.
 
 python -m benchmarks.pretrained MULTI30K prints these cases alone.
 """
 
-import gzip
 import json
 import resource
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -32,10 +30,10 @@ from pipeline.planning.presets import settings
 from pipeline.planning.untrained import untrained
 from pipeline.training.optimizer import Optimizer
 
-from .harness import ROOT, in_turns, per_second, with_ratios
+from .bases import BASE, BEAM, PREFIX
+from .harness import ROOT, in_turns, per_second, raw_lines, with_ratios
 
-BASE, PREFIX = "google-t5/t5-base", "translate English to German: "
-BATCH, STEPS, SENTENCES, BEAM = 32, 2, 64, 4
+BATCH, STEPS, SENTENCES = 32, 2, 64
 
 
 class Pretrained:
@@ -100,19 +98,10 @@ class Pretrained:
 
         return steps
 
-    def decode(self, scratch: Path) -> dict[str, Any]:
-        import ctranslate2
-
+    def decode(self) -> dict[str, Any]:
+        """The graph's search, which prunes nothing."""
         model, lines, peer = self.model, self.sources[:SENTENCES], self._peer().eval()
-        pairs, threads = (
-            Pairs(model.encode_sources(lines), None, self.device),
-            torch.get_num_threads(),
-        )
-        ctranslate2.converters.TransformersConverter(str(self.folder)).convert(str(scratch / "t5"))
-        engine = ctranslate2.Translator(
-            str(scratch / "t5"), self.device.type, compute_type="int8", intra_threads=threads
-        )
-        torch.set_num_threads(threads)
+        pairs = Pairs(model.encode_sources(lines), None, self.device)
         model.system.eval()
         outputs: dict[str, list[str]] = {}
 
@@ -130,22 +119,9 @@ class Pretrained:
                 )
             outputs["peer"] = [self._text(found[i]) for i in range(len(lines))]
 
-        def translate_batch() -> None:
-            pieces = [[*self.tokenizer.tokenize(PREFIX + line), "</s>"] for line in lines]
-            found = engine.translate_batch(pieces, beam_size=BEAM, max_batch_size=BATCH)
-            ids = (self.tokenizer.convert_tokens_to_ids(one.hypotheses[0]) for one in found)
-            outputs["ctranslate2"] = list(map(self._text, ids))
-
-        sides = {"ours": ours, "peer": generate, "ctranslate2": translate_batch}
-        result = self._compare(sides, len(lines), "sentences/s")
-        mine = outputs.pop("ours")
-        same = {
-            name: round(fmean(map(str.__eq__, mine, each)), 3) for name, each in outputs.items()
-        }
-        return result | {
-            "ratio_to_ctranslate2": round(result["ours"] / result["ctranslate2"], 2),
-            "share_of_outputs_equal_to_ours": same,
-        }
+        result = self._compare({"ours": ours, "peer": generate}, len(lines), "sentences/s")
+        same = fmean(map(str.__eq__, *outputs.values()))
+        return result | {"share_of_outputs_equal": round(same, 3)}
 
     def _compare(self, sides: dict[str, Any], amount: int, unit: str) -> dict[str, Any]:
         timed: dict[str, Any] = {n: partial(per_second, amount, work) for n, work in sides.items()}
@@ -167,14 +143,9 @@ class Pretrained:
 
 
 def cases(multi30k: Path) -> Iterator[tuple[str, Any]]:
-    sources, targets = (
-        gzip.decompress(next(multi30k.glob(f"**/raw/val.{side}.gz")).read_bytes()).decode()
-        for side in ("en", "de")
-    )
-    pretrained = Pretrained(sources.splitlines(), targets.splitlines())
+    pretrained = Pretrained(raw_lines(multi30k, "val.en"), raw_lines(multi30k, "val.de"))
     yield "train_pretrained", pretrained.train()
-    with tempfile.TemporaryDirectory() as scratch:
-        yield "decode_pretrained", pretrained.decode(Path(scratch))
+    yield "decode_pretrained_exactly", pretrained.decode()
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ RATIOS = [
     ("decode_beam", "ours", "ctranslate2"),
     ("decode_beam", "ours_auto", "ctranslate2"),
     ("decode_greedy", "ours", "peer"),
+    ("decode_pretrained", "ours", "peer"),
+    ("one_at_a_time", "ours", "peer"),
     ("features", "ours", "peer"),
     ("features", "ours_fp32", "peer"),
 ]
@@ -31,7 +33,8 @@ def main() -> None:
     for instructions, runs in by_instructions.items():
         print(f"{instructions}, {len(runs)} runs")
         for case, ours, peer in RATIOS:
-            rates = [(run[case][ours], run[case][peer]) for run in runs if ours in run[case]]
+            found = (run.get(case, {}) for run in runs)
+            rates = [(each[ours], each[peer]) for each in found if ours in each]
             if ratios := [a / b for a, b in rates]:
                 a, b = map(median, zip(*rates, strict=True))
                 print(

@@ -27,7 +27,6 @@ from pipeline.support.threads import WAITING
 from stages import paths
 
 from .decoding import Decoding
-from .features import features
 from .harness import ROOT, prepare, run_stage
 from .ratios import RUNS
 from .scaling import scaling
@@ -102,9 +101,9 @@ def measure(
         "decode_greedy",
         decoding.greedy(read_lines(scratch / paths.BPE / "mono.de")[::GREEDY_SHARE]),
     )
-    yield "features", features(images, scratch)
-    command = sys.executable, "-m", "benchmarks.pretrained", multi30k  # its peak memory is its own
-    yield from json.loads(subprocess.check_output(command, cwd=ROOT)).items()
+    for module, *arguments in (("pretrained", multi30k), ("translating", multi30k, images)):
+        command = sys.executable, "-m", f"benchmarks.{module}", *arguments  # with its own memory
+        yield from json.loads(subprocess.check_output(command, cwd=ROOT)).items()
 
 
 def share_threads() -> None:
@@ -128,7 +127,7 @@ def main() -> None:
     share_threads()
     start, results = time.monotonic(), {}
     with tempfile.TemporaryDirectory() as scratch:
-        cases = measure(given.multi30k.resolve(), given.images, Path(scratch), given.ratios_only)
+        cases = measure(given.multi30k.resolve(), given.images.resolve(), Path(scratch), given.ratios_only)
         for name, result in cases:
             print(f"[{time.monotonic() - start:.0f} s] {name}: {result}", flush=True)
             results[name] = result

@@ -70,11 +70,11 @@ latent:                         # vmmt_f, vmmt_c and model_g
   kl_weight: 1.0
   kl_warmup: 0                  # updates over which the KL's weight rises from 0
 
-# A system's file holds its own settings' defaults and meanings, and `vmmt preset` fills them in here.
+# A system's file holds its own settings' meanings, and `vmmt preset` fills in any that are missing here.
 imagination:
   weight: 0.5
   margin: 0.1
-  nats: 10
+  nats: 10.0
 attention:
   heads: 4
   dropout: 0.3

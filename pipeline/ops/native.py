@@ -148,15 +148,9 @@ def refuse_second_derivatives() -> None:
 def call(name: str, *arguments: Tensor | float | None) -> int:
     """Run a kernel. It sees bare addresses, so the caller answers for shapes, strides and dtypes."""
     kernel = getattr(library(), name)
-    kernel.restype = ctypes.c_int64
-    return kernel(*map(_c_value, arguments))
-
-
-def _c_value(value: Tensor | float | None) -> object:
-    if isinstance(value, int):
-        return ctypes.c_int64(value)
-    if isinstance(value, float):
-        return ctypes.c_double(value)
-    if isinstance(value, Tensor):
-        return ctypes.c_void_p(value.data_ptr())
-    return None if value is None else ctypes.c_int64(value)  # one of NumPy's integers
+    if kernel.argtypes is None:  # an address is as wide as an integer
+        kernel.restype = ctypes.c_int64
+        kernel.argtypes = [ctypes.c_double if isinstance(a, float) else ctypes.c_int64 for a in arguments]
+    return kernel(
+        *[a if type(a) is int else a.data_ptr() if isinstance(a, Tensor) else a or 0 for a in arguments]
+    )
