@@ -15,7 +15,7 @@ import transformers
 from pipeline import Translator
 from pipeline.bases.snapshot import folder_of
 
-from .harness import in_turns, per_second, with_ratios
+from .harness import in_turns, per_second, settings, with_ratios
 
 BASE, PREFIX = "google-t5/t5-base", "translate English to German: "
 BEAM = 4
@@ -28,8 +28,8 @@ class Translating:
         import ctranslate2
 
         self.ours, self.threads = Translator.load(BASE), torch.get_num_threads()
-        folder = folder_of(self.ours.model.run.model)
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        folder = folder_of(settings("t5").model)
+        self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
         ctranslate2.converters.TransformersConverter(str(folder)).convert(str(scratch / "t5"))
         self.engine = partial(
             ctranslate2.Translator, str(scratch / "t5"), self.ours.device.type, compute_type="int8"
@@ -48,7 +48,10 @@ class Translating:
         def rate(name: str, side: Callable[[list[str]], list[str]]) -> float:
             return per_second(len(lines), lambda: outputs.update({name: side(lines)}))
 
-        sides = {"ours": partial(rate, "ours", self._translate), "peer": partial(rate, "peer", peers[best])}
+        sides = {
+            "ours": partial(rate, "ours", self._translate),
+            "peer": partial(rate, "peer", peers[best]),
+        }
         return with_ratios(in_turns({**sides}, 2, rounds)) | {
             "unit": "sentences/s",
             "sentences": len(lines),
@@ -64,7 +67,7 @@ class Translating:
 
     def one_at_a_time(self, lines: list[str]) -> dict[str, Any]:
         """Each side's rate is one over its median time. `ours_checked` is the Python API's default."""
-        sides = {
+        sides: dict[str, Callable[[list[str]], list[str]]] = {
             "ours": self._translate,
             "ours_checked": partial(self._translate, carry=True),
             "peer": self._peer(1, self.threads, 1),
@@ -83,7 +86,10 @@ class Translating:
 
     def _peer(self, batches: int, threads: int, size: int) -> Callable[[list[str]], list[str]]:
         """It runs so many `batches` of `size` at once, each on so many `threads`."""
-        engine, tokenizer = self.engine(inter_threads=batches, intra_threads=threads), self.tokenizer
+        engine, tokenizer = (
+            self.engine(inter_threads=batches, intra_threads=threads),
+            self.tokenizer,
+        )
 
         def translate(lines: list[str]) -> list[str]:
             pieces = [[*tokenizer.tokenize(PREFIX + line), "</s>"] for line in lines]

@@ -34,7 +34,10 @@ class Command:
         for path in user_cache_path("vmmt").glob("*"):
             if not path.name.startswith(VECTORS):
                 (self.cache / path.name).symlink_to(path)
-        self.environment = environment | {"XDG_CACHE_HOME": str(self.cache.parent), "HF_HOME": HF_HOME}
+        self.environment = environment | {
+            "XDG_CACHE_HOME": str(self.cache.parent),
+            "HF_HOME": HF_HOME,
+        }
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
         self.warm: set[bool] = set()  # by whether there were photos
         compiling = [sys.executable, "-c", "from pipeline.ops.native import library; library()"]

@@ -60,7 +60,9 @@ def per_second(amount: float, work: Callable[[], object]) -> float:
     return amount / (time.perf_counter() - start)
 
 
-def in_turns(sides: dict[str, Callable[[], float]], digits: int = 1, rounds: int = ROUNDS) -> dict[str, float]:
+def in_turns(
+    sides: dict[str, Callable[[], float]], digits: int = 1, rounds: int = ROUNDS
+) -> dict[str, float]:
     """Each side's median rate. They take turns, so a slow spell of the machine hits them alike."""
     found = [{name: measure() for name, measure in sides.items()} for _ in range(rounds)]
     return {name: round(median(rates[name] for rates in found), digits) for name in sides}

@@ -101,8 +101,11 @@ def measure(
         "decode_greedy",
         decoding.greedy(read_lines(scratch / paths.BPE / "mono.de")[::GREEDY_SHARE]),
     )
-    for module, *arguments in (("pretrained", multi30k), ("translating", multi30k, images)):
-        command = sys.executable, "-m", f"benchmarks.{module}", *arguments  # with its own memory
+    for module, *paths_given in (
+        ["pretrained", str(multi30k)],
+        ["translating", str(multi30k), str(images)],
+    ):
+        command = sys.executable, "-m", f"benchmarks.{module}", *paths_given  # with its own memory
         yield from json.loads(subprocess.check_output(command, cwd=ROOT)).items()
 
 
@@ -127,7 +130,9 @@ def main() -> None:
     share_threads()
     start, results = time.monotonic(), {}
     with tempfile.TemporaryDirectory() as scratch:
-        cases = measure(given.multi30k.resolve(), given.images.resolve(), Path(scratch), given.ratios_only)
+        cases = measure(
+            given.multi30k.resolve(), given.images.resolve(), Path(scratch), given.ratios_only
+        )
         for name, result in cases:
             print(f"[{time.monotonic() - start:.0f} s] {name}: {result}", flush=True)
             results[name] = result

@@ -21,7 +21,9 @@ from .features import features, full_size
 from .harness import ROUNDS, raw_lines
 
 
-def cases(multi30k: Path, images: Path, scratch: Path, share: float) -> dict[str, Callable[[], Any]]:
+def cases(
+    multi30k: Path, images: Path, scratch: Path, share: float
+) -> dict[str, Callable[[], Any]]:
     """`share` shrinks each case, to rehearse it."""
     english, german = (raw_lines(multi30k, f"val.{side}") for side in ("en", "de"))
     users = {name: value for name, value in os.environ.items() if WAITING.get(name) != value}

@@ -42,7 +42,7 @@ class BaseTokenizer(Tokenizer):
     def segmenter(self, codes: bytes, language: str, known: Collection[str] | None = None) -> Step:
         own = pieces_of(self.folder)
         split = own.splitter(language == self.languages[1])
-        whole = own.ids.keys() - self.signs - set(filter(MADLAD_TAG.fullmatch, own.ids))
+        whole = own.ids.keys() - self.signs - set(_by_code(MADLAD_TAG, own.ids).values())
 
         def segment(line: str) -> str:
             """What the base lacks, and text that spells a special token, goes letter by letter."""

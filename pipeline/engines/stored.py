@@ -32,10 +32,11 @@ class StoredEngine:
     """Raw sources get the plain search, and nothing else but the letters that a base lacks."""
 
     def __init__(
-        self, model: TrainedModel, device: torch.device, precision: str, batch_size: int = 200
+        self, model: TrainedModel, device: torch.device, precision: str, batch_size: int = 0
     ) -> None:
         self.model, self.device, self.precision = model, device, precision
-        self.languages, self.batch_size = model.run.languages, batch_size
+        large = model.run.model.has_base and device.type == "cpu"  # more would only take memory
+        self.languages, self.batch_size = model.run.languages, batch_size or (100 if large else 200)
         self.fluent, self.unsure = model.run.model.has_base, model.unsure
         self.knows_terms = TERM_START in model.vocabulary.ids
         self.name, self.beam, self.scores = model.run.system, 5, True

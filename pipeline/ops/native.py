@@ -150,7 +150,12 @@ def call(name: str, *arguments: Tensor | float | None) -> int:
     kernel = getattr(library(), name)
     if kernel.argtypes is None:  # an address is as wide as an integer
         kernel.restype = ctypes.c_int64
-        kernel.argtypes = [ctypes.c_double if isinstance(a, float) else ctypes.c_int64 for a in arguments]
+        kernel.argtypes = [
+            ctypes.c_double if isinstance(a, float) else ctypes.c_int64 for a in arguments
+        ]
     return kernel(
-        *[a if type(a) is int else a.data_ptr() if isinstance(a, Tensor) else a or 0 for a in arguments]
+        *[
+            a if type(a) is int else a.data_ptr() if isinstance(a, Tensor) else a or 0
+            for a in arguments
+        ]
     )

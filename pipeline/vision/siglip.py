@@ -162,6 +162,7 @@ class Speller:
         config = read_json(folder / "tokenizer_config.json")
         self.bare = config.get("tokenizer_class") == "SiglipTokenizer"  # the first SigLIP's
         self.encode: Callable[[str], list[int]]
+        number: Callable[[str], Any]
         if model := next(folder.glob("*.model"), None):
             from sentencepiece import SentencePieceProcessor
 
