@@ -42,7 +42,7 @@ from .words.senses import read_ding
 
 AnyPath: TypeAlias = str | PathLike[str]
 CPU = torch.device("cpu")
-MARGIN = 1.0  # nats under the best at which the search in int8 gives a hypothesis up
+MARGIN = 1.5  # nats under the best at which the search in int8 gives a hypothesis up
 
 
 class Translator:

@@ -54,7 +54,7 @@ model:
   feedforward: 128              # transformer only
   cell: lstm                    # lstm backbone only: lstm or gru
   # Of the keys above, the pretrained backbone reads dropout alone. These are its own:
-  base: google-t5/t5-base       # a T5, Marian, NLLB or mBART model: its Hugging Face name, or a folder
+  base: google-t5/t5-base       # T5, MADLAD-400, Marian, NLLB or mBART: its Hugging Face name, or a folder
   revision: main                # a branch, tag or commit of that name
   checksum: ''                  # if given, weights with another SHA-256 are refused
   rank: 8                       # of the adapters; 0 tunes every weight instead

@@ -7,7 +7,6 @@
 namespace {
 
 constexpr int64_t GROUP = 8;  // keys scored together
-constexpr int64_t WIDE = 512;  // from here on rows outgrow the cache, and the next head's part is asked for
 
 typedef float Lanes __attribute__((vector_size(GROUP * sizeof(float)), aligned(4), may_alias));
 
@@ -103,10 +102,6 @@ int64_t attention_step(const float* q, int64_t q_row, const float* kv, int64_t k
         for (int64_t at = 0; at < width; at += head.SIZE) {
           auto key = [=](int64_t j) { return kv + index[r * index_row + j] * 2 * width + at; };
           const float* own = bias ? bias + at / head.SIZE * index_row : nullptr;
-          if (width >= WIDE)
-            for (int64_t j = 0; j < lengths[r]; j++)
-              for (int64_t d = head.SIZE; d < 2 * head.SIZE; d += 16)
-                __builtin_prefetch(key(j) + d), __builtin_prefetch(key(j) + width + d);
           head.weights(q + r * q_row + at, key, own, lengths[r], p.data());
           head.mix(p.data(), [=](int64_t j) { return key(j) + width; }, lengths[r], out + r * width + at);
         }
