@@ -95,12 +95,21 @@ stages:
       data/tokens/training/truecase.json]
     outs: ["runs/models/${key}", "runs/curves/finetune/${key}"]
 
+  weigh:
+    matrix: *models
+    cmd: python -m stages.weigh ${key}
+    deps: [
+      "runs/settings/weigh/${item.system}.json", "runs/models/${key}", data/corpus/training,
+      data/corpus/inventory/training.json]
+    outs: ["runs/weighed/${key}"]
+
   translate:
     matrix: *models
     cmd: python -m stages.translate ${key}
     deps: [
       "runs/settings/translate/${item.system}.json", "runs/images/translate/${item.system}.json",
-      "runs/models/${key}", data/corpus/training, data/corpus/tests, data/mask.json]
+      "runs/models/${key}", "runs/weighed/${key}", data/corpus/training, data/corpus/tests,
+      data/mask.json]
     outs: ["runs/translations/${key}"]
 
   ensemble:

@@ -2,10 +2,10 @@
 
 import math
 import sys
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -23,6 +23,10 @@ from .engines.stored import StoredEngine
 from .models.stored import TrainedModel
 from .ops import native
 from .ops.precision import choose_device, has_int8
+from .sensing.adviser import Senses
+from .sensing.doubts import Doubter
+from .sensing.looking import Looker
+from .sensing.posterior import Weights
 from .support.errors import InputError, suggestion
 from .support.progress import meter
 from .text.characters import require_short
@@ -30,15 +34,13 @@ from .translating.checks import Checks
 from .translating.choosing import Adviser
 from .translating.engine import Engine, Photo, Scored, Search
 from .translating.judge import Judge
-from .translating.photo import Looker
 from .translating.records import Request, Result, Translation
 from .translating.terms import Terms
 from .translating.way import Way
 from .vision.photos import BadPhotos, open_photo
-from .words import ding
 from .words.glossary import Glossary
 from .words.grammar import grammar_of
-from .words.senses import read_ding
+from .words.senses import lexicon_of
 
 AnyPath: TypeAlias = str | PathLike[str]
 CPU = torch.device("cpu")
@@ -74,6 +76,7 @@ class Translator:
         else:
             self.engine = model
         self._describes = bool(self.model and self.model.run.system in DESCRIBERS)
+        self._is_taught = bool(self.model) and self.engine.knows_terms
         origin = self.model.features if self.model and self.engine.takes_photos else None
         self.pictures = Pictures(self.engine.name, origin, device)
         own = {"enabled": not self.engine.takes_photos}
@@ -86,8 +89,8 @@ class Translator:
                 _note(
                     "this model was not taught terms, so it cannot promise to use or inflect them"
                 )
-        self._looker: Looker | None = None
-        self._loading = threading.Lock()
+        if self.languages != ("en", "de") and self.look.dictionary not in ("auto", "none"):
+            raise InputError("look.dictionary serves English to German only; use look.glossary")
 
     @classmethod
     def load(
@@ -134,11 +137,13 @@ class Translator:
         sample_seed: int | None = None,
         carry: bool = True,
         advance: Callable[[int], None] | None = None,
+        revising: Adviser | None = None,
     ) -> list[Result]:
         """One result for each request, with up to `n` - 1 alternatives. A bad request spoils no other.
 
         With `sample_seed`, z is drawn rather than its mean. With `carry`, the text is taken as
         people write it, and is checked. `advance` is told of finished requests in place of a bar.
+        `revising` is an adviser in the place of `senses`.
         """
         beam = self.engine.beam if beam is None else beam
         if not (1 <= n <= 100 and 1 <= beam <= 100):
@@ -149,7 +154,7 @@ class Translator:
         photos = as_photos([request.photo if self.sees_photos else None for request in requests])
         faults = {photo: _fault(photo) for photo in set(photos)}
         good = [replace(r, photo=p) for r, p in zip(requests, photos, strict=True) if not faults[p]]
-        way = self._way(good, carry)
+        way = self._way(good, carry, revising)
         hasty = self.precision == "int8" and n == 1 and not self._judges
         search = Search(n, max(beam, n), length_penalty, sample_seed, MARGIN if hasty else math.inf)
         with nullcontext(advance) if advance else meter("translating", len(good)) as advance:
@@ -205,18 +210,18 @@ class Translator:
     def preference(
         self, sentences: Iterable[str], translations: Iterable[str], images: Images = None
     ) -> list[float]:
-        """Higher for the translation that would be chosen.
+        """Higher for the better translation.
 
-        Where photos revise translations, this is what decides there. Otherwise it is minus the
-        perplexity, which CoMMuTE compares.
+        Where photos revise translations, it is the log-probability and the photo's evidence for the
+        whole text. Otherwise it is minus the perplexity, which CoMMuTE compares.
         """
         scored, texts, photos = self._scored(sentences, translations, images, False)
         if not self._looks_at(photos):
             return [-_perplexity(each) for each in scored]
-        fits = zip(scored, self._looking().fits(texts, photos), strict=True)
-        return [each.total + self.look.weight * fit for each, fit in fits]
+        evidence = zip(scored, self.senses.evidence(texts, photos), strict=True)
+        return [each.total + nats for each, nats in evidence]
 
-    def _way(self, requests: Sequence[Request], carry: bool) -> Way:
+    def _way(self, requests: Sequence[Request], carry: bool, revising: Adviser | None) -> Way:
         photos = [request.photo for request in requests]
         self.pictures.read(filter(None, dict.fromkeys(photos)))
         carry = carry and not self._describes
@@ -224,7 +229,8 @@ class Translator:
         if self.glossary.entries or any(request.terms for request in requests):
             advisers.append(Terms(self.engine))
         advisers += [Checks(self.engine)] * carry
-        advisers += [self._looking()] if self._looks_at(photos) else []
+        if revising or self._looks_at(photos) or (carry and self._is_taught):
+            advisers.append(revising or self.senses)
         return Way(self.engine, advisers, self.glossary, carry)
 
     def _scored(
@@ -244,29 +250,15 @@ class Translator:
     def _looks_at(self, photos: Sequence[Photo | None]) -> bool:
         return self.look.enabled and any(p and p.picture is not None for p in photos)
 
-    def _looking(self) -> Looker:
-        """Loaded when the first photo comes."""
-        from .vision.eyes import Eyes
-
-        with self._loading:
-            if not self._looker:
-                look, german = self.look, self.languages == ("en", "de")
-                if not german and look.dictionary not in ("auto", "none"):
-                    raise InputError(
-                        "look.dictionary serves English to German only; use look.glossary"
-                    )
-                path = ding.locate(look.dictionary) if german else None
-                if not path and look.dictionary != "none":
-                    _note(
-                        f"there is no dictionary from {' to '.join(self.languages)}, so the photo chooses "
-                        "only among the model's own alternatives and the glossary's senses"
-                    )
-                words = (
-                    read_ding(path) if path else {},
-                    grammar_of(self.languages[1], look.dictionary),
-                )
-                self._looker = Looker(self.engine, look, Eyes(look.encoder, self.device), *words)
-        return self._looker
+    @cached_property
+    def senses(self) -> Senses:
+        """The adviser on the senses of words. Its dictionaries are opened when it is first needed."""
+        look, language = self.look, self.languages[1]
+        doubter = Doubter(
+            lexicon_of(self.languages, look.dictionary), grammar_of(language, look.dictionary)
+        )
+        looker = Looker(look.encoder, self.device, language) if look.enabled else None
+        return Senses(self.engine, doubter, Weights.of(self.model and self.model.senses), looker)
 
 
 def require_judge(model: TrainedModel, languages: tuple[str, str], name: str) -> None:

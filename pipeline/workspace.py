@@ -18,6 +18,7 @@ from .support.files import read_json, staged, write_bytes, write_json
 
 RECORD = ".vmmt.json"  # the release that a workspace has, and its files as they came
 IGNORE_LISTS = ".gitignore", ".dvcignore", ".dvc/.gitignore"
+RETIRED = re.compile(r"(?m)^(look:.*\n(?: .*\n)*?)(?: +(?:margin|misfit|weight|floor):.*\n)+")
 CONTENTS = (
     "dvc.yaml",
     "Makefile",
@@ -121,6 +122,16 @@ def upgrade(folder: Path) -> list[str]:
             notes.append(f"kept your {name}; the new release has another of that name")
         else:
             changes[name], displaced[name] = theirs, own
+
+    params = folder / "params.yaml"
+    if (
+        params.is_file()
+        and (kept := RETIRED.sub(r"\1", text := params.read_bytes().decode())) != text
+    ):
+        changes[params.name] = kept.encode()
+        notes.append(
+            "removed look.margin, misfit, weight and floor, as fitted weights replace them"
+        )
 
     backup = next(
         p for n in itertools.count(1) if not (p := folder / f"before-upgrade-{n}").exists()

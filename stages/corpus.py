@@ -10,11 +10,12 @@ from pipeline.corpora.additions import read_sources, with_extras, without_extras
 from pipeline.corpora.album import Album, folders_of
 from pipeline.corpora.checks import examine, require_sound, summary
 from pipeline.corpora.general import KINDS, read_general
-from pipeline.corpora.held_out import CONTRASTS, HeldOut
+from pipeline.corpora.held_out import CONTRASTS, FITTING, HeldOut
 from pipeline.corpora.locating import require_images, take_inventory
 from pipeline.corpora.seen import require_unseen
 from pipeline.corpora.split import TRAINING_SPLITS, Split, part_of
 from pipeline.evaluation.contrastive import Contrasts
+from pipeline.evaluation.fitting_sets import read_sets
 from pipeline.planning.runs import needing_images
 from pipeline.support.files import write_json, write_lines
 
@@ -35,9 +36,10 @@ def write_corpus(params: Params) -> None:
     splits = with_extras(reader_of(corpus).read(without_extras(params), paths.PHOTOS), corpus)
     require_sound(splits, corpus)
     captions, contrasts = read_sources(params), read_contrasts(params)
+    fitted = {f"{FITTING} ({n})": each.split for n, each in read_sets(params, paths.PHOTOS).items()}
     folders = folders_of(corpus, paths.PHOTOS)
-    album = Album([*splits.values(), *contrasts.values(), captions], folders)
-    held_out = HeldOut(splits | contrasts, album)
+    album = Album([*splits.values(), *contrasts.values(), *fitted.values(), captions], folders)
+    held_out = HeldOut(splits | contrasts | fitted, album)
     held_out.require_apart([*corpus.tests, *contrasts])
     splits["train"] = held_out.from_train(corpus)
     splits["mono"] = held_out.from_captions("mono", splits["mono"])

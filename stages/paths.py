@@ -22,6 +22,7 @@ REVERSE = Path("runs/reverse")
 TEACHERS = Path("runs/teachers")
 PRETRAINED = Path("runs/pretrained")
 MODELS = Path("runs/models")
+WEIGHED = Path("runs/weighed")
 SOURCE_MODELS = Path("runs/source_models")  # of the description branch
 CURVES = Path("runs/curves")
 TRANSLATIONS = Path("runs/translations")

@@ -66,7 +66,7 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
     model = network(params, corpus.languages)
     needs = {"images": bool(needing_images(params)), "mono": params.backtranslates}
     needs |= {"sources": params.distils, "general": params.lessons.enabled}
-    text = keys("sample evaluate.contrasts finetune.start decode.judge")
+    text = keys("sample evaluate.contrasts look.fit finetune.start decode.judge")
     text |= {"corpus": corpus.model_dump(exclude={"mask"}), "needs": needs}
     yield "corpus", text, [ROOT / "pipeline" / "corpora" / f"{corpus.name}.py"]
     pieces = keys(f"{LANGUAGES} corpus.tokenizer") | {"base": model.has_base and model.checksum}
@@ -91,6 +91,8 @@ def _stages(params: Params) -> Iterator[tuple[str, Plan, list[Path]]]:
             settings |= engine
         yield name, settings, code(run.system) if run else []
     for system in params.systems:
+        fitting = keys(f"look.fit look.encoder look.dictionary {LANGUAGES}")
+        yield f"weigh/{system}", fitting if params.look.fits else None, code(system)
         yield f"translate/{system}", keys(DECODING), code(system)
     for variant in params.describe.variants:
         greedy = keys(f"decode.batch_size decode.precision corpus.tests {LANGUAGES}")

@@ -5,7 +5,10 @@ from .decoding import translate_splits
 
 
 def main(model: str) -> None:
-    translate_splits([paths.MODELS / model], paths.TRANSLATIONS / model)
+    weighed = paths.WEIGHED / model / "model"
+    translate_splits(
+        [weighed if weighed.exists() else paths.MODELS / model], paths.TRANSLATIONS / model
+    )
 
 
 if __name__ == "__main__":

@@ -5,9 +5,10 @@ import time
 from contextlib import contextmanager
 
 from pipeline.serving.server import listen, server_for, url_of
-from pipeline.translating.records import Change, Result, Translation
+from pipeline.translating.records import Choice, Meaning, Result, Translation
 
-CRANE = Change("crane", "Kran", "Kranich", {"Kran": 0.0, "Kranich": 2.0, "<i>Galgen": -1.0})
+SENSES = Meaning("Kranich", "a <i>bird", 0.1, 0.84), Meaning("Kran", "lifts things", 0.9, 0.16)
+CRANE = Choice("crane", "Kran", "Kranich", SENSES, "decides")
 
 
 class Shouter:
@@ -34,7 +35,7 @@ class Shouter:
         if request.text == "refuse":
             return Result(error="it is refused")
         if "crane" in request.text and request.photo:
-            return Result("Der Kranich.", changes=(CRANE,), notes=("a <b>note</b>",))
+            return Result("Der Kranich.", choices=(CRANE,), notes=("a <b>note</b>",))
         others = tuple(Translation(f"{self.languages[1]} {k}", 0) for k in range(1, n))
         return Result(request.text.upper().replace("&AMP;", "&amp;"), alternatives=others)
 

@@ -183,7 +183,7 @@ def translate(
         for number, result in enumerate(results, chunk.start + 1):
             for text, value in [(result.translation, result.score), *result.alternatives]:
                 print(f"{number}\t{value:.4f}\t{text}" if nbest else text)
-            for remark in [*result.changes * explain, *result.notes]:
+            for remark in [*result.choices * explain, *result.notes]:
                 print(f"line {number}: {remark}", file=sys.stderr)
 
     with opened(input) as file:

@@ -41,8 +41,9 @@ PATH_KEYS = {
     "teacher.captions": ("corpus",),
     "finetune.start": ("corpus", "finetune"),
     "decode.judge": ("corpus", "translate", "ensemble"),
-    "look.encoder": ("translate", "ensemble"),
-    "look.dictionary": ("translate", "ensemble"),
+    "look.fit": ("corpus", "weigh"),
+    "look.encoder": ("weigh", "translate", "ensemble"),
+    "look.dictionary": ("weigh", "translate", "ensemble"),
     "look.glossary": ("translate", "ensemble", "chat"),
     "evaluate.resources": (),  # DVC watches it
     "evaluate.contrasts": ("corpus", "translate", "ensemble", "chat", "evaluate", "report"),
@@ -251,10 +252,11 @@ class Look(Section):
     encoder: str
     dictionary: str
     glossary: str
-    margin: Amount
-    misfit: float
-    weight: Amount
-    floor: float
+    fit: str | Annotated[list[str], Distinct]
+
+    @property
+    def fits(self) -> list[Path]:
+        return [Path(each) for each in listed(self.fit) if each != NO_PATH]
 
 
 class Chat(Section):

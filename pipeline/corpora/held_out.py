@@ -11,7 +11,7 @@ from .album import Album
 from .sentences import is_long, wording
 from .split import Split
 
-CONTRASTS = "evaluate.contrasts"  # starts the names of the splits that hold its lines
+CONTRASTS, FITTING = "evaluate.contrasts", "look.fit"  # start the names of their sets
 MOST_SHARED = 0.1  # of a held-out split; more means that the splits were mixed up
 MOST_LOST = 0.5  # of the training pairs
 LABELS = 0.1  # the share of short pairs that repeat in training, from which they recur by chance
@@ -32,7 +32,7 @@ class HeldOut:
         self._splits = list(held.values())
         self._held = {name: self._examples(split) for name, split in held.items()}
         for name, examples in self._held.items():
-            if name.startswith(CONTRASTS):  # written to be tested on, however short
+            if name.startswith((CONTRASTS, FITTING)):  # written to be tested on, however short
                 examples[:] = [e._replace(long=frozenset(e.pair) - {""}) for e in examples]
         self._all = [example for examples in self._held.values() for example in examples]
         self.sentences = {side for example in self._all for side in example.pair} - {""}
@@ -62,7 +62,9 @@ class HeldOut:
     def from_train(self, corpus: Corpus) -> Split:
         for name, examples in self._held.items():
             rows = self._among(examples, self._trained)
-            if len(rows) > MOST_SHARED * len(examples) and not name.startswith(CONTRASTS):
+            if len(rows) > MOST_SHARED * len(examples) and not name.startswith(
+                (CONTRASTS, FITTING)
+            ):
                 corpus.stop_at(
                     "overlap",
                     f"{name}: {len(rows)} of {len(examples)} pairs are among the training pairs, "

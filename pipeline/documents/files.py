@@ -73,7 +73,7 @@ class Job:
             address = (passage.picture or "").partition(",")[0][:100]
             notes = [f"translated without {address}, which {photo.fault}"] * bool(photo.fault)
             notes += ["not translated: its markup would not survive"] * (passage in unfit)
-            notes += [*remarks(result), *map(str, result.changes * self.explain)]
+            notes += [*remarks(result), *map(str, result.choices * self.explain)]
             if notes:
                 line = document.line(passage.start)
                 print(f"{path}, line {line}: {'; '.join(notes)}", file=sys.stderr)

@@ -22,7 +22,7 @@ from .system import System
 from .systems import build, require_known
 
 FORMAT = 4
-JUDGE = "judge"
+JUDGE, SENSES = "judge", "senses.json"
 UNSURE = -0.8  # for a model that has no threshold of its own: that of pretrained/multi30k-en-de
 
 
@@ -37,6 +37,9 @@ class TrainedModel:
     summary: dict[str, Any] = field(default_factory=dict)  # of its training
     judge: "TrainedModel | None" = None  # reranks its translations
     seen: Seen = field(default_factory=Seen)  # the sentences that it was trained on
+    senses: dict[str, Any] = field(
+        default_factory=dict
+    )  # its weights for inferring them, if fitted
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the cached properties, which cannot be pickled."""
@@ -83,6 +86,8 @@ class TrainedModel:
             files[self.tokenizer.codes_file] = self.codes
         if self.seen.data:
             files[SEEN_FILE] = self.seen.data
+        if self.senses:
+            files[SENSES] = json.dumps(self.senses).encode()
         manifest = {
             "format": FORMAT,
             "run": self.run.model_dump(),
@@ -143,6 +148,7 @@ class TrainedModel:
                 manifest["summary"],
                 cls.load(folder / JUDGE) if (folder / JUDGE).exists() else None,
                 Seen.read(folder),
+                json.loads(read(SENSES)) if SENSES in manifest["sha256"] else {},
             )
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path} is damaged: {error}") from None

@@ -112,7 +112,10 @@ def _require_short(texts: Sequence[str]) -> None:
 def _answer(result: Result, with_alternatives: bool) -> dict[str, Any]:
     answer: dict[str, Any] = {
         "translatedText": result.translation,
-        "changes": [change._asdict() for change in result.changes],
+        "changes": [
+            each._asdict() | {"senses": [sense._asdict() for sense in each.senses]}
+            for each in result.changes
+        ],
         "notes": result.notes,
     }
     if with_alternatives:

@@ -1,9 +1,8 @@
 """A page on which to translate one text without and with a photo."""
 
 import io
-import math
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import fastapi
 import jinja2
@@ -15,7 +14,7 @@ from pydantic import BaseModel
 from .. import shipped
 from ..support.errors import InputError
 from ..text.characters import MAX_CHARACTERS, MAX_WORDS, is_short
-from ..translating.records import Request, Result
+from ..translating.records import Request
 from ..translating.way import SLACK
 from .batching import Batcher
 from .fields import Upload, checked, fields_of
@@ -36,24 +35,6 @@ EXAMPLES = {"en": {"We have a new plant.": True, "Two dogs are playing in the sn
 class Form(BaseModel):
     q: str = ""
     image: Upload | None = None
-
-
-class Sense(NamedTuple):
-    word: str
-    share: float  # of the photo's fit, among this word's senses
-    chosen_without: bool
-    chosen_with: bool
-
-
-def senses(seen: Result) -> list[tuple[str, list[Sense]]]:
-    """Each word that the photo changed, and its senses, the best fit first."""
-    words = []
-    for change in seen.changes:
-        old, new, fits = change.old, change.new, change.fits
-        odds = {sense: math.exp(fit - max(fits.values())) for sense, fit in fits.items()}
-        bars = [Sense(s, each / sum(odds.values()), s == old, s == new) for s, each in odds.items()]
-        words.append((change.word or old, sorted(bars, key=lambda bar: -bar.share)))
-    return words
 
 
 def demo(translator: "Translator") -> FastAPI:
@@ -97,7 +78,7 @@ def demo(translator: "Translator") -> FastAPI:
         if error := plain.error or seen.error:
             raise InputError(error)
         html = pages.get_template("answer.html").render(
-            plain=plain, seen=seen, has_photo=bool(photo), senses=senses(seen)
+            plain=plain, seen=seen, has_photo=bool(photo)
         )
         return HTMLResponse(html)
 

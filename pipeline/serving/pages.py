@@ -52,5 +52,5 @@ def _joined(document: Document, results: list[Result]) -> Result:
         fault = "its markup would not survive" if passage in unfit else result.error
         for note in [f"not translated: {fault}"] if fault else result.notes:
             notes.append(f"line {document.line(passage.start)}: {note}")
-    changes = tuple(change for result in results for change in result.changes)
-    return Result(data.decode(ENCODING), changes=changes, notes=tuple(notes))
+    choices = tuple(choice for result in results for choice in result.choices)
+    return Result(data.decode(ENCODING), choices=choices, notes=tuple(notes))

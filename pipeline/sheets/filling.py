@@ -108,15 +108,18 @@ def _new_cells(
         notes = [f"translated without its photo, which {photo.fault}"] * bool(photo.fault)
         if not isinstance(cell, str | None):
             result = replace(result, error=f"it is {kind_of(cell)}, not text")
-        for change in result.changes * explain:
-            print(f"row {request.number}: {change}", file=sys.stderr)
+        for choice in result.choices * explain:
+            print(f"row {request.number}: {choice}", file=sys.stderr)
         added.append([result.translation, "; ".join([*notes, *remarks(result)])])
     return added
 
 
 def remarks(result: Result) -> list[str]:
     """What a reviewer is told of it."""
-    changes = (f"the photo changed {change.old} to {change.new}" for change in result.changes)
+    changes = (
+        f"the {'photo' if each.photo == 'decides' else 'dictionary'} changed {each.old} to {each.new}"
+        for each in result.changes
+    )
     return [*[f"not translated: {result.error}"] * bool(result.error), *changes, *result.notes]
 
 

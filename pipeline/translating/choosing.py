@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..words.glossary import Mention
 from .engine import Draft, Engine, Search, Source
-from .records import Change
+from .records import Choice
 
 NOTED = 50  # nats for a fault that the engine itself reports
 
@@ -21,6 +21,7 @@ class Case:
     mentions: Sequence[Mention] = ()  # of the glossary's entries
     continues: bool = False  # it is a later clause of a long sentence
     candidates: list["Candidate"] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)  # for words in doubt that stay
 
     @property
     def best(self) -> "Candidate":
@@ -33,7 +34,7 @@ class Proposal(NamedTuple):
     case: Case
     parts: Sequence[Source]  # the sentence, or its clauses
     finish: Callable[..., str] = str  # from a translation of each part to one with the case's marks
-    change: Change | None = None
+    choices: Sequence[Choice] | None = None  # if it revises the draft: the words that it changes
     ready: Draft | None = None  # if there is no need to ask
     faults: Sequence["Fault"] = ()  # that all its translations have
 

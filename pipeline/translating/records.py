@@ -19,18 +19,32 @@ class Translation(NamedTuple):
     score: float  # log-probability / length ** length_penalty
 
 
-class Change(NamedTuple):
-    """A word that the photo replaced."""
+class Meaning(NamedTuple):
+    """A sense of a word, and how likely it is."""
 
-    word: str  # in the source; empty if the engine itself proposed the other sense
-    old: str
-    new: str
-    fits: dict[str, float]  # of each sense, in the encoder's logits, relative to the old one
+    word: str  # in the target language
+    definition: str
+    without_photo: float
+    with_photo: float | None  # None if there is no photo
+
+
+class Choice(NamedTuple):
+    """A word that was in doubt."""
+
+    word: str  # in the source; empty if only the engine's alternatives tell of another sense
+    old: str  # the draft's word
+    new: str  # the same, unless another sense is the likeliest
+    senses: tuple[Meaning, ...]  # the likeliest first
+    photo: str = ""  # what it says: decides, agrees, cannot tell, or is unrelated
 
     def __str__(self) -> str:
-        ranked = sorted(self.fits.items(), key=lambda pair: -pair[1])
-        senses = ", ".join(f"{word} {fit:+.1f}" for word, fit in ranked)
-        return f"{self.word or self.old}: {self.old} -> {self.new} ({senses})"
+        def told(sense: Meaning) -> str:
+            odds = (f"{each:.0%}" for each in sense[2:] if each is not None)
+            return f"{sense.word} {' -> '.join(odds)}" + f" ({sense.definition})" * bool(sense[1])
+
+        done = f"{self.old} -> {self.new}" if self.new != self.old else f"{self.old} stays"
+        photo = f", the photo {self.photo}" * bool(self.photo)
+        return f"{self.word or self.old}: {done}{photo}: {'; '.join(map(told, self.senses))}"
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,10 @@ class Result:
     translation: str = ""
     score: float = 0.0
     alternatives: tuple[Translation, ...] = ()  # the next best
-    changes: tuple[Change, ...] = ()
+    choices: tuple[Choice, ...] = ()  # for each word in doubt
     notes: tuple[str, ...] = ()  # why a person should look at it
     error: str = ""  # why there is no translation
+
+    @property
+    def changes(self) -> tuple[Choice, ...]:
+        return tuple(each for each in self.choices if each.new != each.old)

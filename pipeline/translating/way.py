@@ -137,5 +137,7 @@ def _result(line: Line, ranked: list[list[Candidate]], search: Search) -> Result
         translations.setdefault(text, fmean([candidate.score for candidate in chosen] or [0.0]))
     best, *others = (Translation(*each) for each in translations.items())
     notes = (fault.note for winner, *_ in ranked for fault in winner.faults if fault.note)
-    changes = filter(None, (winner.proposal.change for winner, *_ in ranked))
-    return Result(*best, tuple(others), tuple(changes), tuple(dict.fromkeys(notes)))
+    choices = (
+        c for winner, *_ in ranked for c in (*(winner.proposal.choices or ()), *winner.case.choices)
+    )
+    return Result(*best, tuple(others), tuple(choices), tuple(dict.fromkeys(notes)))

@@ -6,8 +6,22 @@ import tarfile
 from collections.abc import Callable
 from pathlib import Path
 
+from ..support.download import fetch
 from ..support.errors import InputError
 from ..support.files import write_bytes
+
+DEBIAN, XZ = "https://deb.debian.org", b"\xfd7zXZ\0"
+
+
+def from_debian(installed: Path, package: str, sha256: str) -> Path | None:
+    """The last of a package's archives holds its files."""
+    advice = f"Install {Path(package).name.partition('_')[0]}."
+    return unpacked(
+        installed,
+        lambda: fetch(f"debian/pool/main/{package}", sha256, advice, host=DEBIAN),
+        f".{installed}",
+        lambda data: data[data.rindex(XZ) :],
+    )
 
 
 def unpacked(

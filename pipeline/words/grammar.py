@@ -1,5 +1,6 @@
 """A target language's nouns, with their genders and plurals, and its verbs and adjectives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -14,7 +15,7 @@ class Noun(NamedTuple):
 
 @dataclass(frozen=True)
 class Grammar:
-    nouns: dict[str, Noun] = field(default_factory=dict)
+    nouns: Mapping[str, Noun] = field(default_factory=dict)
     verbs: frozenset[str] = frozenset()
     adjectives: frozenset[str] = frozenset()
     head_last: bool = True  # of a compound or a phrase, as in German

@@ -1,9 +1,7 @@
-"""The search in which a photo chooses among a word's senses."""
+"""Photos with a stored model and a real encoder, in Python and in the graph."""
 
-import hashlib
 import json
-import tarfile
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,62 +10,16 @@ import transformers as hf
 from PIL import Image
 
 from pipeline import Translator
-from pipeline.config.params import defaults
-from pipeline.config.schema import Look
 from pipeline.evaluation.contrastive import Contrasts
-from pipeline.translating.engine import Photo, Search
-from pipeline.translating.photo import Looker
-from pipeline.translating.records import Request
-from pipeline.translating.terms import Terms
-from pipeline.translating.way import Way
+from pipeline.sensing.posterior import Weights
 from pipeline.vision import eyes as siglip_eyes
 from pipeline.vision.eyes import Eyes
-from pipeline.words import ding as dictionary
-from pipeline.words.glossary import Glossary
-from pipeline.words.grammar import Grammar
-from pipeline.words.lemmas import words_of
-from pipeline.words.senses import Sense, read_ding
 
 from ..bases import make_base
 from ..helpers import CPU, ROOT, TINY, make_workspace, shell
-from ..scripted import Scripted
+from .test_senses import DING, WEIGHTS, WordEyes
 
-DING = """# a comment
-Kran {m} | Kräne {pl} :: crane | cranes
-Kraniche {pl} (Gruidae) [ornith.] :: cranes (family)
-Kranich {m} (Sternbild) :: Grus; Crane
-Hund {m}; Köter {m} [pej.]; Rüde {m} :: dog
-Rüde {m} :: dog; male dog
-Pferd {n} :: dog
-laufen {vi} :: to run
-Essgabel {f}; Forke {f}; Gabel {f} :: table fork; fork
-"""
-LINE, DRAFT, BIRD = "The crane stands.", "Der Kran steht.", "Der Kranich steht."
 SMALL_MODEL = ROOT / "pretrained/multi30k-en-de"
-
-
-class WordEyes:
-    """A photo is a word, and suits a text by 5 logits if the text has that word."""
-
-    words, bias = ("Kran", "Kranich", "Hund", "Pferd"), -5
-
-    def __init__(self, name, device):
-        pass
-
-    def forget(self):
-        pass
-
-    def photos(self, pictures):
-        return 5 * torch.stack(self.texts([Path(picture).stem for picture in pictures]))
-
-    def texts(self, lines):
-        return [torch.tensor([w in words_of(x) for w in self.words]) * 1.0 for x in lines]
-
-
-@pytest.fixture
-def ding(tmp_path):
-    (path := tmp_path / "de-en").write_text(DING, "utf-8")
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -87,101 +39,14 @@ def siglip(tmp_path_factory):
     return folder
 
 
-def test_the_dictionary_gives_usual_single_words_and_the_singular_of_a_family(ding):
-    found = read_ding(ding)
-    assert found["crane"] == [Sense(("Kran",)), Sense(("Kranich",))]
-    assert found["dog"][0] == Sense(("Hund", "Rüde"))
-    assert found["run"] == [Sense(("laufen",), "verb")]
-    assert found["fork"] == [Sense(("Gabel", "Essgabel", "Forke"))]
-
-
-def test_a_cached_archive_is_unpacked(tmp_path, monkeypatch, ding):
-    (archive := tmp_path / "vmmt" / dictionary.ARCHIVE).parent.mkdir(parents=True)
-    with tarfile.open(archive, "w:gz") as files:
-        files.add(ding, "ding-1.9/de-en.txt")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(dictionary, "INSTALLED", tmp_path / "absent")
-    monkeypatch.setattr(dictionary, "SHA256", hashlib.sha256(archive.read_bytes()).hexdigest())
-    assert dictionary.locate("auto").read_text("utf-8") == DING
-    assert dictionary.locate("none") is None
-
-
-def looked(engine, line, photo, ding=None, terms=None, **settings):
-    words = (read_ding(ding), dictionary.grammar(ding)) if ding else ({}, Grammar())
-    looker = Looker(engine, Look(**defaults()["look"] | settings), WordEyes("", CPU), *words)
-    way = Way(engine, [Terms(engine), looker], Glossary(engine.languages, "none"))
-    requests = [Request(line, each, terms=terms or {}) for each in (None, Photo(photo))]
-    return way.answer(requests, Search(), lambda done: None)
-
-
-@pytest.mark.parametrize(
-    ("photo", "again", "cost", "settings", "expected"),
-    [
-        ("Kranich", BIRD, 10, {}, BIRD),
-        ("Kran", BIRD, 0, {}, None),  # the draft suits the photo
-        ("Hund", BIRD, 0, {}, None),  # the photo says nothing of it
-        ("Kranich", BIRD, 101, {}, None),  # the sentence has decided: 20 * 5 nats do not pay
-        ("Kranich", BIRD, 10, {"margin": 5}, None),
-        ("Kranich", BIRD, 10, {"margin": 5, "misfit": -4}, BIRD),  # the draft fits too badly
-        ("Kranich", BIRD, 10, {"margin": 5, "misfit": 1}, None),  # but so does the other sense
-        ("Kranich", BIRD, 0, {"floor": -0.5}, None),  # the draft is far under it
-        ("Kranich", BIRD, 0, {"floor": -1.5}, BIRD),
-        ("Kranich", "Der Kran des Kranichs", 0, {}, None),  # the old word is still there
-    ],
-)
-def test_a_change_needs_a_clear_photo_and_the_translators_consent(
-    ding, photo, again, cost, settings, expected
-):
-    engine = Scripted({LINE: [DRAFT], "The [der Kranich] stands.": [again]}, {again: -cost})
-    without, seen = looked(engine, LINE, photo, ding, **settings)
-    assert (without.translation, seen.translation) == (DRAFT, expected or DRAFT)
-    explained = ["crane: Kran -> Kranich (Kranich +5.0, Kran +0.0)"] * bool(expected)
-    assert list(map(str, seen.changes)) == explained
-
-
-def test_a_synonym_is_no_rival_and_an_inflected_word_is_recognised(ding):
-    engine = Scripted({"The dog's ball": ["Der Ball des Hundes"]}, default=["Der Ball des Pferd"])
-    _, seen = looked(engine, "The dog's ball", "Pferd", ding)
-    assert [(change.old, list(change.fits)) for change in seen.changes] == [
-        ("Hundes", ["Hundes", "Pferd"])
-    ]
-
-
-def test_a_word_that_no_sense_names_is_found_by_alignment(ding):
-    line, draft = "Here the crane stands by a house.", "Bei einem Haus steht hier der Krabbe."
-    engine = Scripted(
-        {line: [draft]}, default=["Hier steht der Kranich."], links={"crane": "Krabbe."}
-    )
-    assert looked(engine, line, "Kranich", ding)[1].changes[0][:3] == ("crane", "Krabbe", "Kranich")
-
-
-@pytest.mark.parametrize(
-    ("senses", "expected"), [("Kran", DRAFT), ("Kran; Pferd", DRAFT), ("Kran; Kranich", BIRD)]
-)
-def test_a_word_in_the_glossary_has_its_senses_and_no_others(ding, senses, expected):
-    script = {f"The [{w}] stands.": [f"Der {w} steht."] for w in ("Kran", "Kranich", "Pferd")}
-    engine = Scripted(script, {BIRD: -9, "Der Pferd steht.": -9})
-    without, seen = looked(engine, LINE, "Kranich", ding, {"crane": senses})
-    assert (without.translation, seen.translation) == (DRAFT, expected)
-
-
-@pytest.mark.parametrize(
-    ("line", "floor", "changed"),
-    [(LINE, -1.5, True), ("The Kranich stands.", -1.5, False), (LINE, 0.5, False)],
-)
-def test_an_alternative_must_reach_the_floor_and_be_no_copy(line, floor, changed):
-    _, seen = looked(Scripted({line: [DRAFT, BIRD]}), line, "Kranich", floor=floor)
-    assert seen.translation == (BIRD if changed else DRAFT)
-
-
 def test_a_photo_changes_what_a_stored_text_model_writes(monkeypatch, tmp_path):
     monkeypatch.setattr(siglip_eyes, "Eyes", WordEyes)
-    monkeypatch.setattr(WordEyes, "words", ("Hund", "Pferd"))
     (ding := tmp_path / "ding").write_text("Hund {m} :: dog\nPferd {n} :: dog\n")
-    for word in WordEyes.words:
-        Image.new("RGB", (8, 8)).save(tmp_path / f"{word}.png")
     dog, horse = tmp_path / "Hund.png", tmp_path / "Pferd.png"
-    translator = Translator.load(SMALL_MODEL, look={"dictionary": ding})
+    for path in (dog, horse):
+        Image.new("RGB", (8, 8)).save(path)
+    translator = Translator.load(SMALL_MODEL, look={"dictionary": ding, "encoder": "words"})
+    translator.senses = replace(translator.senses, weights=WEIGHTS)
     lines, texts = ["A dog runs."] * 2, ["Ein Hund rennt.", "Ein Pferd rennt."]
     assert translator.translate(lines, [dog, None]) == [texts[0]] * 2
     assert translator.translate(lines, [dog, horse])[1].startswith("Ein Pferd ")
@@ -234,20 +99,19 @@ def test_a_pair_without_a_photo_is_skipped_and_a_tie_is_officially_wrong(tmp_pat
     assert figures["intervals"]["generated_accuracy"] == [50, 50]  # the one pair stays together
 
 
-def test_the_graph_looks_with_right_and_wrong_photos_and_scores_contrasts(tmp_path, siglip, ding):
+def test_the_graph_fits_weights_and_looks_with_right_and_wrong_photos(tmp_path, siglip):
+    (ding := tmp_path / "ding").write_text(DING + "Ball {m} :: ball\nKugel {f} :: ball\n")
+    folder = contrast_set(tmp_path / "set", range(4))
+    (table := tmp_path / "set" / "mine.csv").write_text("image,en,de\n0.png,A crane.,Ein Kran.\n")
     looking = "look.enabled=true", f"look.encoder={siglip}", f"look.dictionary={ding}"
-    contrasts = f"evaluate.contrasts={contrast_set(tmp_path / 'set', range(4))}"
-    settings = (
-        *TINY,
-        "systems=[nmt]",
-        "pretrain.epochs=0",
-        *looking,
-        "look.margin=0",
-        "look.floor=-99",
-        contrasts,
-    )
+    sets = f"evaluate.contrasts={folder}", f"look.fit=[{folder},{table}]"
+    settings = *TINY, "systems=[nmt]", "pretrain.epochs=0", *looking, *sets
     workspace = make_workspace(tmp_path / "work", *settings)
     shell(workspace, "dvc", "repro")
+    senses = Translator.load(workspace / "runs/weighed/nmt-1/model").model.senses
+    assert senses["cross_validated"].keys() == {"commute", "mine", "val"}
+    assert senses["encoder"] == str(siglip) and len(senses["usual_photo"]) == 16
+    assert senses["weights"] != Weights.of(None).values
     assert (workspace / "runs/translations/nmt-1/val.wrong_image.txt").exists()
     figures = json.loads((workspace / "metrics/contrasts/nmt.json").read_text())
     assert (figures["lines"], figures["seeds"]) == (4, 1)

@@ -18,7 +18,7 @@ from pipeline.sheets import filling
 from pipeline.sheets.filling import Fingerprint
 from pipeline.sheets.formats import open_sheet
 from pipeline.support.errors import InputError
-from pipeline.translating.records import Change
+from pipeline.translating.records import Choice
 
 from ..helpers import ROOT
 
@@ -332,7 +332,7 @@ def test_a_wrong_column_is_named(run, tmp_path):
 
 def test_a_change_is_noted_and_explained(tmp_path, capsys):
     (table := tmp_path / "in.csv").write_text("text\na\n")
-    result = Result("A", changes=(Change("crane", "Kran", "Kranich", {"Kran": 0, "Kranich": 4}),))
+    result = Result("A", choices=(Choice("crane", "Kran", "Kranich", (), "decides"),))
     sheet, output = open_sheet(table, "text", None), tmp_path / "out.csv"
     filling.fill(
         sheet, tmp_path, output, "de", lambda _: [result], Fingerprint({}, []), explain=True

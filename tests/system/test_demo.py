@@ -126,16 +126,22 @@ def test_senses_are_bars_and_all_text_stays_text(page):
     submit(page, "The <u>crane</u>.")
     expect(page.get_by_label("Without the photo")).to_have_text("THE <U>CRANE</U>.")
     expect(page.get_by_role("row")).to_have_text(
-        ["Kranich 84% chosen with the photo", "Kran 11% chosen without it", "<i>Galgen 4%"]
+        [
+            "Sense Without the photo With it",
+            "Kranich a <i>bird 10% 84%",
+            "Kran lifts things 90% 16%",
+        ]
     )
-    expect(page.get_by_role("meter", name="Kranich")).to_have_js_property("value", 0.844)
+    bar = page.get_by_role("meter", name="Kranich, by the photo too")
+    expect(bar).to_have_js_property("value", 0.84)
+    expect(page.get_by_text("The photo decides.")).to_be_visible()
     expect(page.get_by_text("a <b>note</b>")).to_be_visible()
 
 
 def test_a_photo_that_changes_nothing_is_explained(page):
     choose(page, saved(RED))
     submit(page, "A dog.")
-    expect(page.get_by_text("The photo changed no word")).to_be_visible()
+    expect(page.get_by_text("no word of this text was in doubt")).to_be_visible()
 
 
 def test_another_photo_or_sentence_removes_the_answer(page):

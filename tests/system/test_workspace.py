@@ -164,6 +164,15 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new, 1))
 
 
+def test_an_upgrade_removes_the_photos_thresholds_and_nothing_else(old):
+    kept = (old / "params.yaml").read_text() + "look:  # mine\n  enabled: true\n"
+    (old / "params.yaml").write_text(
+        kept + "  margin: 3  # a\n  misfit: -7\n  weight: 20\n  floor: -10\n"
+    )
+    assert any("look.margin" in note for note in upgrade(old))
+    assert (old / "params.yaml").read_text() == kept
+
+
 def test_an_upgrade_keeps_settings_presets_systems_and_edits(old):
     (old / "presets/own.yaml").write_text("kl_free_bits: 3\n")
     (old / OWN / "mine.py").write_bytes((old / OWN / "nmt.py").read_bytes())

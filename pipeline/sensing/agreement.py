@@ -1,0 +1,34 @@
+"""Whether a draft gives a noun an article that it cannot have: `ein Tauben`, `eine Kran`."""
+
+from ..text.marks import Word
+from ..words.lemmas import is_known
+from .written import Written
+
+# The genders that each article serves in the singular, in any case.
+ARTICLES = {
+    "de": {"der": "mf", "die": "f", "das": "n", "den": "m", "dem": "mn", "des": "mn"}
+    | {"ein": "mn", "eine": "f", "einen": "m", "einem": "mn", "einer": "f", "eines": "mn"},
+    "fr": {"le": "m", "la": "f", "un": "m", "une": "f", "ce": "m", "cette": "f", "du": "m"},
+}
+SUBJECT = {"Der": "m", "Ein": "mn"}  # at the start, where the noun takes no ending
+ADJECTIVE = ("e", "en", "er", "es", "em")
+
+
+def disagrees(draft: Written, place: int, noun: Word, language: str) -> bool:
+    """`noun` is in the singular, and stands at that place in some form."""
+    written, i = draft.words[place], place - 1
+    if noun.plural or not noun.gender or place < 1 or noun.text.lower() not in draft.forms[place]:
+        return False
+    articles = ARTICLES.get(language, {})
+    while draft.joins and i > 0 and _is_adjective(draft.words[i], language):
+        i -= 1
+    if draft.small[i] not in articles or draft.after_comma[i]:  # there it may be a pronoun
+        return False
+    genders = SUBJECT.get(draft.words[i]) if draft.joins else None
+    ending = written != noun.text and (bool(genders) or noun.gender == "f" or not draft.joins)
+    return ending or noun.gender not in (genders or articles[draft.small[i]])
+
+
+def _is_adjective(word: str, language: str) -> bool:
+    small = word.islower() and word not in ARTICLES[language]
+    return small and word.endswith(ADJECTIVE) and (len(word) > 4 or is_known(word[:-1], language))

@@ -1,0 +1,91 @@
+"""Asks the image-text encoder about those readings of a word that could still win."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..translating.engine import Photo
+from .doubts import Doubt, Reading
+from .posterior import FULL, Table, Weights
+
+if TYPE_CHECKING:
+    from ..vision.eyes import Eyes
+
+PROMPTS = {"de": "ein foto: {}", "en": "a photo: {}", "fr": "une photo : {}"}
+VECTOR = "vector"  # among a photo's readings
+SLIGHT = 0.05  # of its word's probability: a reading with less is not asked about
+
+
+class Question(NamedTuple):
+    doubt: Doubt
+    table: Table  # which takes the answers
+    photo: Photo | None
+
+
+class Looker:
+    """The encoder is loaded when a word is first in doubt."""
+
+    def __init__(self, encoder: str, device: torch.device, language: str) -> None:
+        self.encoder, self.device, self.prompt = encoder, device, PROMPTS.get(language, "{}")
+
+    @cached_property
+    def eyes(self) -> "Eyes":
+        from ..vision.eyes import Eyes
+
+        return Eyes(self.encoder, self.device)
+
+    def look(self, questions: Sequence[Question], weights: Weights) -> None:
+        """First at the draft's sense, since a photo that shows it leaves few rivals a chance."""
+        for first in (True, False):
+            asked = [(q, row) for q in questions if q.photo for row in _open(q, weights, first)]
+            texts = [
+                text for q, row in asked for text in self._texts(q.doubt, q.doubt.readings[row])
+            ]
+            fits = self.fits(
+                texts, [q.photo for q, _ in asked for _ in range(2) if q.photo], weights
+            )
+            for (question, row), own in zip(asked, fits.view(-1, 2), strict=True):
+                question.table.fits[row] = own
+
+    def fits(self, texts: Sequence[str], photos: Sequence[Photo], weights: Weights) -> Tensor:
+        """By how many logits each text suits its photo better than a usual one."""
+        if not texts:
+            return torch.zeros(0)
+        self.eyes.forget()
+        vectors, seen = torch.stack(self.eyes.texts(texts)), self.vectors(photos)
+        if self.encoder == weights.encoder and weights.usual_photo:
+            seen = seen - torch.tensor(weights.usual_photo)
+        return (vectors * seen).sum(1)
+
+    def vectors(self, photos: Sequence[Photo]) -> Tensor:
+        if new := [photo for photo in dict.fromkeys(photos) if VECTOR not in photo.readings]:
+            for photo, vector in zip(new, self.eyes.photos([p.picture for p in new]), strict=True):
+                photo.readings[VECTOR] = vector
+        return torch.stack([photo.readings[VECTOR] for photo in photos])
+
+    def _texts(self, doubt: Doubt, reading: Reading) -> tuple[str, str]:
+        """The encoder would read a loanword as English, in any of its senses."""
+        word = self.prompt.format(reading.text)
+        definition = reading.sense.description or word
+        return definition, definition if reading.text.lower() == doubt.key else word
+
+
+def _open(question: Question, weights: Weights, first: bool) -> list[int]:
+    """The rows to ask about: none, if no photo could make a rival the likeliest."""
+    doubt, table, _ = question
+    prior = table.log_prior(weights.vector)
+    now = (prior + table.log_likelihood(weights.vector)).exp().tolist()
+    perfect = table._replace(fits=table.fits.nan_to_num(FULL))
+    hope = (prior + perfect.log_likelihood(weights.vector)).exp().tolist()
+    drafted, *rivals = doubt.groups
+    rivals = [rows for rows in rivals if sum(hope[i] for i in rows) > sum(now[i] for i in drafted)]
+    if not rivals:
+        return []
+    if first:
+        return [max(drafted, key=hope.__getitem__)]
+    least = [(rows, SLIGHT * sum(hope[i] for i in rows)) for rows in (drafted, *rivals)]
+    unasked = table.fits[:, 0].isnan().tolist()
+    return [i for rows, bar in least for i in rows if unasked[i] and hope[i] >= bar]
