@@ -66,6 +66,7 @@ class Translator:
         self.model: TrainedModel | None = None
         self.engine: Engine
         self.device, self.precision, self._judges = device, precision, list[Judge]()
+        self._asked = precision
         if isinstance(model, TrainedModel):
             self.precision = precision = _precision(model, device, precision)
             if device.type == "cpu":
@@ -112,7 +113,7 @@ class Translator:
 
     def __reduce__(self) -> tuple[Any, ...]:
         model = self.model or self.engine
-        return type(self), (model, self.device, self.precision, self.look.model_dump())
+        return type(self), (model, self.device, self._asked, self.look.model_dump())
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -257,8 +258,10 @@ class Translator:
         doubter = Doubter(
             lexicon_of(self.languages, look.dictionary), grammar_of(language, look.dictionary)
         )
-        looker = Looker(look.encoder, self.device, language) if look.enabled else None
-        return Senses(self.engine, doubter, Weights.of(self.model and self.model.senses), looker)
+        looker = Looker(look.encoder, self.device, language, self._asked) if look.enabled else None
+        return Senses(
+            self.engine, doubter, Weights.of(self.model.senses if self.model else None), looker
+        )
 
 
 def require_judge(model: TrainedModel, languages: tuple[str, str], name: str) -> None:

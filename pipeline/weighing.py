@@ -78,6 +78,7 @@ def _sentence_weight(translator: Translator, lines: Sequence[Line], weights: Wei
     sides = [line.right for line in lines], [line.wrong for line in lines]
     looker = translator.senses.looker
     assert looker
-    lead = np.subtract(*(translator.score(sources, each, carry=False) for each in sides))
-    better = np.subtract(*(looker.fits(each, photos, weights).numpy() for each in sides))
+    scores = np.array([translator.score(sources, each, carry=False) for each in sides])
+    fits = np.array([looker.fits(each, photos, weights).tolist() for each in sides])
+    lead, better = scores[0] - scores[1], fits[0] - fits[1]
     return max(SENTENCE_WEIGHTS, key=lambda weight: np.sum(lead + weight * better > 0))

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
+from ..shipped import located
 from ..support.errors import InputError
 from ..support.files import read_lines
 from ..support.progress import meter
@@ -136,7 +137,8 @@ def translate(
     prompt: Prompt = None,
     chat: ChatSettings = None,
     explain: Annotated[
-        bool, Option("--explain", help="Say on standard error what each photo changed, and why.")
+        bool,
+        Option("--explain", help="List each word in doubt on standard error, with its senses."),
     ] = False,
 ) -> None:
     """Translate raw sentences, one line out for each line in; or a table, or documents."""
@@ -218,6 +220,7 @@ def _load(
 
     if (
         sentences < WORTH_COMPILING
+        and all(map(_is_small, folders))
         and precision in (None, "fp32")
         and not native.recipe()[1].exists()
     ):
@@ -227,3 +230,9 @@ def _load(
     finally:
         gc.freeze()
         gc.enable()
+
+
+def _is_small(model: str) -> bool:
+    """A model with a base needs the kernels for int8, however little it translates."""
+    manifest = located(Path(model)) / "model.json"
+    return manifest.is_file() and b'"backbone": "pretrained"' not in manifest.read_bytes()

@@ -10,7 +10,7 @@ from ..text.marks import TAG
 from ..translating.choosing import Adviser, Candidate, Case, Fault, Opinion, Proposal
 from ..translating.engine import Draft, Engine, Photo, Search, Term
 from ..translating.records import Choice, Meaning
-from .agreement import disagrees
+from .agreement import mending
 from .doubts import Doubt, Doubter
 from .looking import Looker, Question
 from .posterior import FULL, Option, Table, Weights, options
@@ -18,7 +18,7 @@ from .readings import with_rivals
 from .written import Written
 
 GAIN = 5  # nats by which a translation with the likely senses leads: only a grave fault costs more
-LISTED = 0.02  # the probability from which a sense is worth listing
+LISTED = 0.03  # the probability from which a sense is worth listing
 SHOWS = FULL / 2  # the fit from which a photo is said to show a sense
 
 
@@ -81,12 +81,9 @@ class Senses(Adviser):
         draft = Written(TAG.sub("", case.best.text), language)
         words = self.doubter.words(case, draft)
         doubts = with_rivals(self.doubter, case, words, bool(photo))
-        mended = []
-        for each in words if corrected else ():
-            nouns = {at[0]: self.doubter.word(text, each) for text, at in each.places.items()}
-            wrong = [noun for at, noun in nouns.items() if disagrees(draft, at, noun, language)]
-            if wrong and sum(map(len, each.places.values())) == 1 and not each.modifies:
-                mended.append(Term(each.start, each.end, wrong[0]))
+        mended = [
+            term for each in words if corrected and (term := mending(self.doubter, each, draft))
+        ]
         return [Question(doubt, Table.of(doubt), photo) for doubt in doubts], mended
 
     def _decide(self, case: Case, questions: list[Question]) -> list[tuple[Doubt, Choice, Term]]:

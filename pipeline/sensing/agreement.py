@@ -1,7 +1,9 @@
 """Whether a draft gives a noun an article that it cannot have: `ein Tauben`, `eine Kran`."""
 
 from ..text.marks import Word
+from ..translating.engine import Term
 from ..words.lemmas import is_known
+from .doubts import Doubt, Doubter
 from .written import Written
 
 # The genders that each article serves in the singular, in any case.
@@ -14,10 +16,23 @@ SUBJECT = {"Der": "m", "Ein": "mn"}  # at the start, where the noun takes no end
 ADJECTIVE = ("e", "en", "er", "es", "em")
 
 
-def disagrees(draft: Written, place: int, noun: Word, language: str) -> bool:
+def mending(doubter: Doubter, doubt: Doubt, draft: Written) -> Term | None:
+    """The draft's own noun as a term, if none of the nouns that it may be has such an article or form."""
+    places = {place for own in doubt.places.values() for place in own}
+    if len(places) != 1 or doubt.modifies or doubt.given or doubt.kind != "noun":
+        return None
+    (place,), language = places, doubter.lexicon.language
+    texts = [text for text in doubt.places if text.lower() in draft.forms[place]]
+    nouns = [noun for text in texts for noun in doubter.variants(text, doubt)]
+    if nouns and all(_disagrees(draft, place, noun, language) for noun in nouns):
+        return Term(doubt.start, doubt.end, nouns[0])
+    return None
+
+
+def _disagrees(draft: Written, place: int, noun: Word, language: str) -> bool:
     """`noun` is in the singular, and stands at that place in some form."""
     written, i = draft.words[place], place - 1
-    if noun.plural or not noun.gender or place < 1 or noun.text.lower() not in draft.forms[place]:
+    if noun.plural or not noun.gender or place < 1:
         return False
     articles = ARTICLES.get(language, {})
     while draft.joins and i > 0 and _is_adjective(draft.words[i], language):

@@ -84,11 +84,12 @@ class Doubter:
 
     def words(self, case: Case, draft: Written) -> list[Doubt]:
         """Every word and phrase that has senses, with the draft's word for it if that can be told."""
-        text = case.source.text
+        text, language = case.source.text, self.lexicon.language
         found, explained = list[Doubt](), set[int]()
         for doubt, before, after in self._spans(text):
             pooled = {w for each in doubt.senses for w, v in each.pool.items() if any(v[:-1])}
-            doubt.places = {word: at for word in sorted(pooled) if (at := draft.places(word))}
+            places = {word: at for word in sorted(pooled) if (at := draft.places(word))}
+            doubt.places = {w: at for w, at in places.items() if zipf(w, language) < FUNCTION}
             explained.update(*doubt.places.values())
             named = doubt.typed[0].isupper() and doubt.typed in case.best.text
             listed = any(map(doubt.overlaps, case.mentions))
@@ -96,6 +97,8 @@ class Doubter:
                 described = any(d.kind == "adjective" and d.end + 1 == doubt.start for d in found)
                 _keep_one_kind(doubt, described or bool(BEFORE_NOUNS.fullmatch(before)), after)
                 found.append(doubt)
+        verbs = {each.end for each in found if each.kind == "verb"}  # "a dog runs" is no kennel
+        found = [each for each in found if each.kind == "verb" or each.end not in verbs]
         for mention in case.mentions:
             found.append(_listed(mention, text, draft))
             explained.update(*found[-1].places.values())
@@ -117,7 +120,17 @@ class Doubter:
     def word(self, text: str, doubt: Doubt) -> Word:
         if text in doubt.given or doubt.kind != "noun":
             return doubt.given.get(text, Word(text, noun=False))
-        return self.grammar.as_noun(text, doubt.inflected) or Word(text)
+        noun = self.grammar.as_noun(text, doubt.inflected) or Word(text)
+        genders = self.lexicon.genders(doubt.key, text)
+        return (
+            noun._replace(gender=genders[0]) if genders and noun.gender not in [*genders] else noun
+        )
+
+    def variants(self, text: str, doubt: Doubt) -> list[Word]:
+        """The noun in each gender that it surely may have here."""
+        noun = self.word(text, doubt)
+        genders = self.lexicon.genders(doubt.key, text) if self.lexicon.entries else noun.gender
+        return [noun._replace(gender=gender) for gender in genders]
 
     def _is_allowed(self, doubt: Doubt, found: list[Doubt]) -> bool:
         """The dictionary has the draft's word for something alike, or it renders a phrase's parts."""
@@ -194,7 +207,7 @@ def _keep_one_kind(doubt: Doubt, nominal: bool, after: str) -> None:
 
     def uses(kind: str) -> int:
         suits = nominal and (kind == "noun" or (kind == "adjective" and attributive))
-        return sum(sense.count + 1 for sense in doubt.senses if sense.kind == kind) * 20**suits
+        return sum(sense.uses + 1 for sense in doubt.senses if sense.kind == kind) * 20**suits
 
     kind = max(sorted({sense.kind for sense in drafted}), key=uses)
     doubt.senses = [sense for sense in doubt.senses if sense.kind == kind]

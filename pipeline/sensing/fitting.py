@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import torch
@@ -10,16 +11,16 @@ from torch import Tensor
 
 from ..translating.choosing import Adviser, Case, Proposal
 from ..translating.engine import Photo
-from .doubts import Doubt, Doubter
+from .doubts import CONTEXT, Doubt, Doubter
 from .looking import Looker, Question
 from .posterior import NAMES, Table, Weights, options
 from .readings import with_rivals
 from .written import Written
 
 FOLDS, ROUNDS, DECAY = 5, 2, 0.1
-# A line of a contrastive set counts 1. Few words of ordinary captions need a photo, and by their
+# A word of a contrastive set counts 1. Few known words of short captions need a photo, and by their
 # number alone they would teach that none does.
-KNOWN, UNKNOWN, WRONG_PHOTO = 0.1, 0.4, 0.3
+CAPTION, SHORT, WRONG_PHOTO = 0.4, 0.1, 0.2
 HARM = 2.5  # how many times as much a caption's word counts if its draft is right
 UNTOLD = 0.5  # and an unknown one, if the reference has neither it nor a rival
 
@@ -95,27 +96,31 @@ def _examples(
     language = doubter.lexicon.language
     for i, line in enumerate(lines):
         other = lines[(i + len(lines) // 2) % len(lines)].photo
-        for case in cases[line.text]:
+        for case, seen in product(cases[line.text], [True] if line.wrong else [True, False]):
             draft = Written(case.best.text, language)
-            for doubt in with_rivals(doubter, case, doubter.words(case, draft), True):
+            for doubt in with_rivals(doubter, case, doubter.words(case, draft), seen):
                 drafted = torch.tensor([reading.drafted for reading in doubt.readings])
                 right = _right(line, doubt, drafted, language)
-                unknown = not (line.wrong or doubt.is_known)
-                weight = 1 if line.wrong else UNKNOWN if unknown else KNOWN
-                if not right.any():  # the reference has none of the words
-                    right, weight = drafted, weight * (UNTOLD if unknown else 1)
-                elif not line.wrong and right[drafted].any():
-                    weight *= HARM
-                kinds = {"": (line.photo, right, weight)}
-                kinds[" with a wrong photo"] = (
-                    other,
-                    right if unknown else drafted,
-                    weight * WRONG_PHOTO,
-                )
-                kinds |= {" without a photo": (None, right, weight)} if unknown else {}
-                for kind, (photo, *rest) in kinds.items():
+                weight = 1.0 if line.wrong else _weight(doubt, right, drafted)
+                right = right if right.any() else drafted
+                stays = drafted if line.wrong or doubt.is_known else right
+                kinds: list[tuple[str, Photo | None, Tensor, float]] = [
+                    ("", line.photo, right, weight),
+                    (" with a wrong photo", other, stays, weight * WRONG_PHOTO),
+                ]
+                for kind, photo, wanted, counts in (
+                    kinds if seen else [(" without a photo", None, right, weight)]
+                ):
                     question = Question(doubt, Table.of(doubt), photo)
-                    yield Example(line.group + kind, question, rest[0], rest[1], fold_of(line.text))
+                    yield Example(line.group + kind, question, wanted, counts, fold_of(line.text))
+
+
+def _weight(doubt: Doubt, right: Tensor, drafted: Tensor) -> float:
+    """Of a word in a caption."""
+    weight = SHORT if doubt.is_known and doubt.context < CONTEXT / 2 else CAPTION
+    if not right.any():
+        return weight * (1 if doubt.is_known else UNTOLD)
+    return weight * (HARM if right[drafted].any() else 1)
 
 
 def _right(line: Line, doubt: Doubt, drafted: Tensor, language: str) -> Tensor:

@@ -28,14 +28,17 @@ class Question(NamedTuple):
 class Looker:
     """The encoder is loaded when a word is first in doubt."""
 
-    def __init__(self, encoder: str, device: torch.device, language: str) -> None:
+    def __init__(
+        self, encoder: str, device: torch.device, language: str, precision: str | None = None
+    ) -> None:
         self.encoder, self.device, self.prompt = encoder, device, PROMPTS.get(language, "{}")
+        self.precision = precision
 
     @cached_property
     def eyes(self) -> "Eyes":
         from ..vision.eyes import Eyes
 
-        return Eyes(self.encoder, self.device)
+        return Eyes(self.encoder, self.device, self.precision)
 
     def look(self, questions: Sequence[Question], weights: Weights) -> None:
         """First at the draft's sense, since a photo that shows it leaves few rivals a chance."""

@@ -27,7 +27,7 @@ WORD = (
     "usual",
 )
 TRANSLATOR = "drafted", "in_beam", "context", "no_noun", "part"
-OWN_WORD = "allowed", "own", "real", "invented", "phrase", "familiar", "confidence"
+OWN_WORD = "allowed", "senses", "own", "real", "invented", "phrase", "familiar", "confidence"
 PRIOR = (*SENSE, *WORD, *TRANSLATOR, *OWN_WORD)
 # What the odds weigh that the photo shows a reading.
 SHOWN = ("shown", "shown_drafted", "shown_context", "shown_drafted_context")

@@ -7,10 +7,10 @@ from difflib import SequenceMatcher
 from ..text.marks import Word
 from ..translating.choosing import Candidate, Case
 from ..words.frequency import zipf
-from ..words.lemmas import is_form, is_word, lemma, words_of
+from ..words.lemmas import is_form, is_known, is_word, lemma, words_of
 from ..words.senses import Sense, Votes
 from .doubts import USED, Doubt, Doubter, Reading, context_of
-from .written import Written
+from .written import JOINING, Written
 
 WORDS = 3  # of a sense's pool that are considered
 
@@ -20,13 +20,13 @@ def with_rivals(doubter: Doubter, case: Case, words: list[Doubt], seen: bool) ->
     open_ = [each for each in words if each.old and (seen or not each.is_known)]
     others = [Written(c.text, doubter.lexicon.language) for c in case.candidates[1:] if open_]
     for doubt in open_:
-        inside = any(each.overlaps(doubt) and len(each.typed) > len(doubt.typed) for each in words)
-        if inside and not doubt.is_known:  # the phrase speaks for it
+        around = [e for e in words if e.overlaps(doubt) and len(e.typed) > len(doubt.typed)]
+        if around and not doubt.is_known:  # the phrase speaks for it
             continue
         kept = {"context": doubt.context, "no_noun": doubt.kind != "noun"}
-        kept["part"] = inside or doubt.modifies
+        kept["part"] = any(each.places for each in around) or doubt.modifies
         doubt.readings = [*_listed(doubter, doubt, kept | {"drafted": 1}, others)]
-        if not any(reading.drafted for reading in doubt.readings):
+        if not any(each.drafted and not each.features["guessed"] for each in doubt.readings):
             doubt.readings.append(_own(doubter, doubt, case.best, {**kept}))
     alone = [*_add_alternatives(doubter, case, words)] if seen else []
     return [each for each in words + alone if not all(r.drafted for r in each.readings)]
@@ -58,13 +58,15 @@ def _listed(
 
 
 def _own(doubter: Doubter, doubt: Doubt, draft: Candidate, features: dict[str, float]) -> Reading:
-    """For a word of the draft that no sense has."""
+    """For a word of the draft that no sense is known to have."""
     phrase, language = " " in doubt.typed, doubter.lexicon.language
+    features["senses"] = math.log(len(doubt.senses))
     if doubt.is_known:
         features |= {"drafted": 1, "allowed": 1}
     else:
         features |= {"own": 1, "real": doubter.is_real(doubt), "phrase": phrase}
-        features["invented"] = not (zipf(doubt.old, language) > 1 or is_word(doubt.old, language))
+        exists = (is_word if language in JOINING else is_known)(doubt.old, language)
+        features["invented"] = not (exists or zipf(doubt.old, language) > USED)
         features["familiar"] = 0 if phrase else zipf(doubt.key, "en") - 4
         features["confidence"] = max(draft.total / max(len(draft.text.split()), 1), -2)
     text = doubt.key if phrase and doubt.is_known else doubt.old  # which is only a part of it
@@ -106,7 +108,7 @@ def _alternatives(case: Case, language: str) -> Iterator[tuple[str, str, Candida
 
 def _features(sense: Sense, votes: Votes, frequency: float) -> dict[str, float]:
     return {
-        "uses": math.log1p(sense.count),
+        "uses": math.log1p(sense.uses),
         "rank": math.log(sense.rank or 1),
         "abstract": sense.abstract,
         "attested": votes.attested,

@@ -22,6 +22,7 @@ MAKER, ARCHIVE = "https://ftp.tu-chemnitz.de", "pub/Local/urz/ding/ding-1.9.tar.
 SHA256 = "69a6c81fcf785a286c053a352f3201cc8671c72851615c4b707a434309b098e5"
 
 TAGGED = re.compile(r"(?:^|; )([^\W\d_][\w-]*) \{(\w+)")
+GENDERED = re.compile(r"([\w-]+) \{([mfn](?:,[mfn])*)\}")
 GERMAN, ENGLISH = (
     re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*"),
     re.compile(r"[A-Za-z'-]+(?: [a-z'-]+){0,2}"),
@@ -41,6 +42,9 @@ class Entry(NamedTuple):
     kind: str
     synonyms: tuple[str, ...]  # in English
     gloss: str  # what the English says in brackets
+    genders: dict[
+        str, str
+    ]  # of its nouns, in this sense: `der Kiefer` is a jaw, and `die Kiefer` a pine
 
 
 def locate(setting: str) -> Path | None:
@@ -80,7 +84,9 @@ def _nouns(path: Path) -> dict[str, Noun]:
         several = [word for word, tag in TAGGED.findall(second) if tag == "pl"]
         for word, tag in TAGGED.findall(first):
             if tag in ("m", "f", "n"):
-                genders[word][tag] += 1
+                genders[word][tag] += (
+                    1 if f"{word} {{{tag},f" in first else 10
+                )  # der or die Taube is deaf
                 if own := [plural for plural in several if _is_plural_of(plural, word)]:
                     plurals.setdefault((word, tag), own[0])
     chosen = {word: counts.most_common(1)[0][0] for word, counts in genders.items()}
@@ -129,9 +135,10 @@ def _entries(path: Path) -> dict[str, list[Entry]]:
                 )
             elif "{pl}" in own:
                 continue
+            genders = {w: tags.replace(",", "") for w, tags in GENDERED.findall(own) if w in words}
             gloss = ", ".join(re.findall(r"\(([^()]*)\)", other))
             for key in filter(str.islower, dict.fromkeys(keys)) if words else ():
-                found[key].append(Entry(words, kind, keys, gloss))
+                found[key].append(Entry(words, kind, keys, gloss, genders))
     if not found:
         raise InputError(f"{path} is no dictionary in Ding's format: `Kran {{m}} :: crane`")
     return found

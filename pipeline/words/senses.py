@@ -1,6 +1,6 @@
 """What an English word can mean, and the target language's words for each meaning."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -21,7 +21,7 @@ class Votes(NamedTuple):
 
     attested: bool = False  # a source that people wrote has it for this very sense
     induced: bool = False  # one that a program made has
-    synonyms: int = 0  # the dictionary gives it for so many of the sense's other English words
+    synonyms: float = 0  # the dictionary gives it for so many of the sense's other English words
     direct: bool = False  # it gives it for the English word itself
     general: bool = False  # it is a word for what the sense is a kind of
 
@@ -35,7 +35,7 @@ class Sense(NamedTuple):
     pool: Mapping[str, Votes]  # the likeliest word first
     definition: str = ""  # for people
     description: str = ""  # for the image-text encoder; without one, it goes by the word alone
-    count: int = 0  # uses in WordNet's tagged text
+    uses: int = 0  # in WordNet's tagged text
     rank: int = 0  # among WordNet's senses of that kind, from 1
     abstract: bool = False
 
@@ -62,18 +62,29 @@ class Lexicon:
         kin = {key, *(w.lower() for each in synsets for w in each.words)}
         return not kin.isdisjoint(self.glosses.get(word, ()))
 
+    def genders(self, key: str, word: str) -> str:
+        """All that the dictionary gives the word as a translation of this key, the first one first."""
+        return "".join(
+            dict.fromkeys("".join(e.genders.get(word, "") for e in self.entries.get(key, ())))
+        )
+
     def _defined(self, key: str) -> Iterator[Sense]:
         ranks = Counter[str]()
         for each in self.synsets.get(key, ()):
             attested, induced = self._in_wordnets(each.name)
             others = [word for word in each.words if word.lower() != key and not word.istitle()]
-            shared = Counter(w for other in others for w in self._words(other.lower(), each.kind))
-            shared -= Counter(() if self.entries else [*(attested or induced)] * len(others))
+            shared = self._shared(others, each.kind, attested or induced)
             direct, abstract = self._words(key, each.kind), each.category not in VISIBLE
             general = () if attested or abstract else self._general(each)
             pool = {
-                w: Votes(w in attested, w in induced, shared[w], w in direct, w in general)
-                for w in (*attested, *induced, *shared, *direct, *general)
+                w: Votes(w in attested, w in induced, shared.get(w, 0), w in direct, w in general)
+                for w in (
+                    *attested,
+                    *induced,
+                    *(w for w in shared if shared[w] >= 0.5),
+                    *direct,
+                    *general,
+                )
             }
             ranks[each.kind] += 1
             yield Sense(
@@ -81,16 +92,27 @@ class Lexicon:
                 dict(sorted(pool.items(), key=lambda pair: -self._trust(*pair))),
                 each.definition,
                 f"{', '.join([key, *others[:3]])}: {each.definition}",
-                each.count,
+                each.uses,
                 ranks[each.kind],
                 abstract and each.kind == "noun",
             )
 
     def _listed(self, key: str) -> Iterator[Sense]:
-        for words, kind, synonyms, gloss in self.entries.get(key, ()):
+        """An entry that only repeats an earlier one's first word and its English is left out."""
+        entries = reversed(self.entries.get(key, ()))
+        distinct = {(each.words[0], *each[1:4]): each for each in entries}
+        for words, kind, synonyms, gloss, _ in reversed(distinct.values()):
             names = ", ".join(dict.fromkeys([key, *synonyms])) + f" ({gloss})" * bool(gloss)
             usual = sorted(words, key=lambda word: zipf(word, self.language) < 2)
             yield Sense(kind, dict.fromkeys(usual, Votes(True)), names, names * (names != key))
+
+    def _shared(self, synonyms: list[str], kind: str, own: Sequence[str]) -> dict[str, float]:
+        """A synonym with many words has less of a vote for each. No wordnet's word votes for itself."""
+        votes = defaultdict[str, float](float)
+        for words in (self._words(synonym.lower(), kind) for synonym in synonyms):
+            for word in (word for word in words if self.entries or word not in own):
+                votes[word] += min(1, 5 / len(words))
+        return votes
 
     def _trust(self, word: str, votes: Votes) -> float:
         """Only the order in which a sense's words are considered."""
@@ -106,7 +128,10 @@ class Lexicon:
         return sorted(words, key=lambda word: -zipf(word, self.language))[:1]
 
     def _in_wordnets(self, name: str) -> list[Sequence[str]]:
-        attested, induced, *_ = *(each.get(name, ()) for each in self.wordnets), (), ()
+        lists: list[Sequence[str]] = [each.get(name, ()) for each in self.wordnets]
+        attested, induced = [*lists, (), ()][:2]
+        if self.language == "de":  # a noun has a capital, and no other word has
+            attested = [word for word in attested if word.islower() != name.endswith("n")]
         return [attested, [word for word in induced if self._is_headword(word)]]
 
     def _is_headword(self, text: str) -> bool:

@@ -39,7 +39,13 @@ class Shelf(Mapping[str, Value], Generic[Value]):
 def shelved(read: Callable[..., Mapping[str, Value]], *sources: Path | str) -> Mapping[str, Value]:
     """What `read` makes of these. It is read again when a file among them changes, or its own code."""
     files = cache.versions(each for each in sources if isinstance(each, Path))
-    key = read.__name__, cache.code(read.__code__.co_filename, __file__), sources, files
+    key = (
+        read.__module__,
+        read.__name__,
+        cache.code(read.__code__.co_filename, __file__),
+        sources,
+        files,
+    )
     return cache.kept(key, lambda: read(*sources), _write, Shelf)
 
 

@@ -26,7 +26,7 @@ class Synset(NamedTuple):
     words: tuple[str, ...]
     definition: str
     parent: tuple[str, ...]  # the name of what it is a kind of, and then its words
-    count: int  # of the key's uses in this sense, in WordNet's tagged text
+    uses: int  # of the key in this sense, in WordNet's tagged text
 
 
 def synsets() -> Mapping[str, list[Synset]]:
@@ -40,9 +40,9 @@ def synsets() -> Mapping[str, list[Synset]]:
 
 def _read(tagged: Path, *files: Path) -> dict[str, list[Synset]]:
     counts, found = {}, defaultdict(list)
-    for key, number, count in map(str.split, _lines(tagged)):
-        word, _, rest = key.partition("%")
-        counts[word, " nvara"[int(rest[0])], int(number)] = int(count)
+    for key, rank, count in map(str.split, _lines(tagged)):
+        word, _, place = key.partition("%")
+        counts[word, " nvara"[int(place[0])], int(rank)] = int(count)
     for (part, kind), index, data in zip(KINDS.items(), files[::2], files[1::2], strict=True):
         records = {line[:8]: line.partition(" | ") for line in _lines(data)}
         words = {offset: _words(head.split()) for offset, (head, _, _) in records.items()}

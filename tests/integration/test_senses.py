@@ -38,6 +38,10 @@ Hahn {m} | Hähne {pl} :: rooster | roosters
 Perlhuhn {n} :: guinea fowl
 Geflügel {n} :: fowl
 Taube {f} | Tauben {pl} :: pigeon | pigeons
+Kiefer {m} :: jaw
+Kiefer {f} :: pine
+Schild {m} :: shield
+Schild {n} :: sign
 Stift {m} :: pen
 Pferch {m} :: pen
 schießen {vi} :: to shoot
@@ -134,7 +138,7 @@ def test_a_file_is_read_once_and_again_when_it_changes(tmp_path, monkeypatch):
 def test_wordnets_senses_have_the_names_that_other_wordnets_use():
     synsets = wordnet.synsets()
     assert synsets["barrel"][0][:4] == ("02795528-n", "noun", 6, ("barrel", "gun barrel"))
-    assert [each.count for each in synsets["barrel"][:2]] == [8, 5]
+    assert [each.uses for each in synsets["barrel"][:2]] == [8, 5]
     assert "01137138-v" in [each.name for each in synsets["shoot"]]  # Debian's is 18 further on
 
 
@@ -151,12 +155,13 @@ def test_the_probabilities_are_those_of_the_equation(ask):
 
 def test_a_kept_word_is_explained_too(ask):
     told = {}
+    weights = Weights(VALUES | {"drafted": 1.5}, "words", [])
     for photo in ("Kran", "Hund", "Kran Kranich"):
-        result = ask(Scripted(SCRIPT), LINE, photo)
+        result = ask(Scripted(SCRIPT), LINE, photo, weights=weights)
         assert (result.translation, result.changes) == (DRAFT, ())
         told[photo] = result.choices[0].photo
     assert told == {"Kran": "agrees", "Hund": "is unrelated", "Kran Kranich": "cannot tell"}
-    assert str(result.choices[0]).startswith("crane: Kran stays, the photo cannot tell: Kran 88%")
+    assert str(result.choices[0]).startswith("crane: Kran stays, the photo cannot tell: Kran 82%")
 
 
 def test_a_sense_is_known_by_its_definition_and_a_wordnets_word(ask):
@@ -177,6 +182,7 @@ def test_a_sense_is_known_by_its_definition_and_a_wordnets_word(ask):
         ("They shoot it", "Sie schießen", "filmen", "They shoot [filmen] it", "Sie filmen es"),
         ("A rooster", "Ein Roggen", None, "A [der Hahn]", "Ein Hahn"),
         ("A guinea fowl", "Ein Meeresvieh", None, "A [das Perlhuhn]", "Ein Perlhuhn"),
+        ("A pine", "Ein Pinsel", None, "A [die Kiefer]", "Eine Kiefer"),
         ("A pigeon", "Ein Tauben", None, "A [die Taube]", "Eine Taube"),
         (
             "A crane by a pen",
@@ -203,6 +209,11 @@ def test_plurals_verbs_rare_words_phrases_articles_and_two_words_at_once(
 def test_synonyms_names_and_words_of_one_sense_need_no_photo(ask, line, draft):
     assert ask(Scripted({line: [draft]}), line, "Rind Kranich").translation == draft
     assert ask.eyes.seen == []
+
+
+def test_a_noun_keeps_the_gender_of_its_sense(ask):
+    engine = Scripted({"The sign": ["Das Schild"]})
+    assert (ask(engine, "The sign").translation, engine.asked) == ("Das Schild", ["The sign"])
 
 
 def test_rivals_are_not_encoded_once_the_photo_shows_the_drafts_sense(ask):
