@@ -18,7 +18,9 @@ class Shelf(Mapping[str, Value], Generic[Value]):
 
     def __init__(self, path: Path) -> None:
         address = f"{path.absolute().as_uri()}?immutable=1"
-        self.ask = sqlite3.connect(address, check_same_thread=False, uri=True).execute
+        # Since Python 3.12, threads that share a connection mix up its cached statements.
+        shared = sqlite3.connect(address, check_same_thread=False, cached_statements=0, uri=True)
+        self.ask = shared.execute
 
     def __getitem__(self, key: str) -> Value:
         if not (row := self.ask("SELECT value FROM shelf WHERE key = ?", [key]).fetchone()):

@@ -42,3 +42,8 @@ def test_a_workspace_uses_the_installed_models(tmp_path, monkeypatch, home):
     monkeypatch.setattr(shipped, "TEMPLATE", tmp_path / "workspace")
     monkeypatch.setattr(shipped, "find_spec", {"vmmt": installed}.get)
     assert shipped.located(Path("pretrained/new")) == model
+
+
+def test_such_a_name_is_no_base_or_encoder_on_the_hub():
+    with pytest.raises(InputError, match=r"^the base pretrained/t5-en-de is not a folder$"):
+        from_hub("the base", "pretrained/t5-en-de", None, bool)
