@@ -2,7 +2,7 @@
 
 from ..text.marks import Word
 from ..translating.engine import Term
-from ..words.lemmas import is_known
+from ..words.lemmas import is_known, lemma
 from .doubts import Doubt, Doubter
 from .written import Written
 
@@ -22,7 +22,9 @@ def mending(doubter: Doubter, doubt: Doubt, draft: Written) -> Term | None:
     if len(places) != 1 or doubt.modifies or doubt.given or doubt.kind != "noun":
         return None
     (place,), language = places, doubter.lexicon.language
-    texts = [text for text in doubt.places if text.lower() in draft.forms[place]]
+    written = draft.small[place]
+    forms = {written, lemma(draft.words[place], language).lower(), written.removesuffix("n")}
+    texts = [text for text in doubt.places if text.lower() in forms]
     nouns = [noun for text in texts for noun in doubter.variants(text, doubt)]
     if nouns and all(_disagrees(draft, place, noun, language) for noun in nouns):
         return Term(doubt.start, doubt.end, nouns[0])
@@ -31,7 +33,7 @@ def mending(doubter: Doubter, doubt: Doubt, draft: Written) -> Term | None:
 
 def _disagrees(draft: Written, place: int, noun: Word, language: str) -> bool:
     """`noun` is in the singular, and stands at that place in some form."""
-    written, i = draft.words[place], place - 1
+    written, i = draft.small[place], place - 1
     if noun.plural or not noun.gender or place < 1:
         return False
     articles = ARTICLES.get(language, {})
@@ -40,7 +42,7 @@ def _disagrees(draft: Written, place: int, noun: Word, language: str) -> bool:
     if draft.small[i] not in articles or draft.after_comma[i]:  # there it may be a pronoun
         return False
     genders = SUBJECT.get(draft.words[i]) if draft.joins else None
-    ending = written != noun.text and (bool(genders) or noun.gender == "f" or not draft.joins)
+    ending = written != noun.text.lower() and (bool(genders) or noun.gender == "f" or not draft.joins)
     return ending or noun.gender not in (genders or articles[draft.small[i]])
 
 
