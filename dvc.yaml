@@ -98,9 +98,8 @@ stages:
   weigh:
     matrix: *models
     cmd: python -m stages.weigh ${key}
-    deps: [
-      "runs/settings/weigh/${item.system}.json", "runs/models/${key}", data/corpus/training,
-      data/corpus/inventory/training.json]
+    deps: ["runs/settings/weigh/${item.system}.json", "runs/models/${key}", data/corpus/training,
+      "runs/images/weigh/${item.system}.json"]
     outs: ["runs/weighed/${key}"]
 
   translate:

@@ -119,6 +119,7 @@ def _images(params: Params) -> Iterator[tuple[str, list[str]]]:
         training = ["training"] if "images" in reads(system) else []
         yield f"pretrain/{system}", training or ["names"] * params.pretrain.photographed
         yield f"finetune/{system}", training
+        yield f"weigh/{system}", ["photos"] * bool(params.look.fits)
         yield (
             f"translate/{system}",
             ["training", "tests"] * system_class(system).needs_image_at_test

@@ -1,8 +1,6 @@
 """Write the results as one HTML page."""
 
-from pathlib import Path
-
-from pipeline.config.params import load_params
+from pipeline.config.params import check
 from pipeline.evaluation.details import Details, read_record
 from pipeline.report.page import render
 from pipeline.support.files import write_text
@@ -14,7 +12,7 @@ from .planned import planned_params
 
 def main() -> None:
     details = read_record(Details, paths.EVALUATION / "details.json")
-    defaults = load_params(Path("presets/defaults.yaml")).model_dump()
+    defaults = check({}, "presets/defaults.yaml").model_dump()
     page = render(planned_params(), defaults, FOLDERS, details, paths.REPORT)
     write_text(paths.REPORT / "index.html", page)
     print(f"open {paths.REPORT / 'index.html'}")

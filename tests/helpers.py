@@ -143,7 +143,7 @@ def stage_commands(folder):
     commands += ["train_reverse", "backtranslate", *(f"teach {s}" for s in params.seeds), "distil"]
     commands += [f"describe_source {s}" for s in params.seeds]
     for names, stages in (
-        (params.systems, ("pretrain", "finetune", "translate")),
+        (params.systems, ("pretrain", "finetune", "weigh", "translate")),
         (params.describe.variants, ("describe", "translate")),
     ):
         commands += [

@@ -42,7 +42,9 @@ def _disagrees(draft: Written, place: int, noun: Word, language: str) -> bool:
     if draft.small[i] not in articles or draft.after_comma[i]:  # there it may be a pronoun
         return False
     genders = SUBJECT.get(draft.words[i]) if draft.joins else None
-    ending = written != noun.text.lower() and (bool(genders) or noun.gender == "f" or not draft.joins)
+    ending = written != noun.text.lower() and (
+        bool(genders) or noun.gender == "f" or not draft.joins
+    )
     return ending or noun.gender not in (genders or articles[draft.small[i]])
 
 

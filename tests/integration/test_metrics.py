@@ -138,6 +138,7 @@ def test_colour_stems_take_any_ending_and_no_other_word():
 @needs_shared
 def test_keys_are_downloaded_from_their_commits_and_checked(mirror, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.delenv("VMMT_DATA", raising=False)  # or the user's own copy would be deleted below
     served = {
         name: shutil.copytree(SHARED / "probes" / name, mirror / commit)
         for name, commit in probes.REPOSITORIES.items()

@@ -163,7 +163,11 @@ def test_a_photo_is_uploaded_or_in_base64_and_is_not_kept(url, german, tmp_path,
         ask(url, q="crane", image=f"data:image/png;base64,{encoded}"),
     ):
         (change,) = response.json()["changes"]
-        assert (change["word"], change["new"], change["fits"]["Kranich"]) == ("crane", "Kranich", 2)
+        assert (change["word"], change["new"], change["senses"][0]["with_photo"]) == (
+            "crane",
+            "Kranich",
+            0.84,
+        )
         assert response.json()["notes"] == ["a <b>note</b>"]
     assert [(p.size, p.getpixel((0, 0))) for p in german.photos] == [((2048, 4), (255, 0, 0))] * 3
     assert not list(tmp_path.iterdir())

@@ -18,7 +18,7 @@ from pipeline.sheets import filling
 from pipeline.sheets.filling import Fingerprint
 from pipeline.sheets.formats import open_sheet
 from pipeline.support.errors import InputError
-from pipeline.translating.records import Choice
+from pipeline.translating.records import Choice, Meaning
 
 from ..helpers import ROOT
 
@@ -332,13 +332,15 @@ def test_a_wrong_column_is_named(run, tmp_path):
 
 def test_a_change_is_noted_and_explained(tmp_path, capsys):
     (table := tmp_path / "in.csv").write_text("text\na\n")
-    result = Result("A", choices=(Choice("crane", "Kran", "Kranich", (), "decides"),))
+    bird = Meaning("Kranich", "a bird", 0.1, 0.9)
+    result = Result("A", choices=(Choice("crane", "Kran", "Kranich", (bird,), "decides"),))
     sheet, output = open_sheet(table, "text", None), tmp_path / "out.csv"
     filling.fill(
         sheet, tmp_path, output, "de", lambda _: [result], Fingerprint({}, []), explain=True
     )
     assert output.read_text().endswith("A,the photo changed Kran to Kranich\n")
-    assert "row 1: crane: Kran -> Kranich (Kranich +4.0, Kran +0.0)" in capsys.readouterr().err
+    explained = "row 1: crane: Kran -> Kranich, the photo decides: Kranich 10% -> 90% (a bird)"
+    assert explained in capsys.readouterr().err
 
 
 def test_a_table_given_as_lines_is_said():

@@ -7,6 +7,7 @@ import pytest
 
 from pipeline import InputError, Translator, shipped
 from pipeline.planning import untrained
+from pipeline.support.download import from_hub
 
 from ..helpers import ROOT
 

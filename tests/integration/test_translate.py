@@ -120,9 +120,9 @@ def test_invisible_characters_change_nothing(translator, invisible):
 def test_a_wide_beam_takes_fewer_sentences_at_a_time(translator, monkeypatch):
     search, sizes = searching.plain_search, []
 
-    def counting(next_word, limits, beam):
+    def counting(next_word, limits, beam, margin):
         sizes.append(len(limits))
-        return search(next_word, limits, 1)
+        return search(next_word, limits, 1, margin)
 
     monkeypatch.setattr(searching, "plain_search", counting)
     translator.translate(

@@ -61,7 +61,7 @@ def test_a_second_repro_only_checks_and_the_results_can_be_shown(workspace):
 def test_a_temporary_experiment_retrains_only_the_latent_system_and_can_be_compared(workspace):
     done = shell(workspace, "dvc", "exp", "run", "--temp", "-n", "floor", "-S", "kl_free_bits=40")
     assert "WARNING" not in done.stdout + done.stderr
-    retrained = {f"{stage}@vmmt_c-1" for stage in ("pretrain", "finetune", "translate")}
+    retrained = {f"{stage}@vmmt_c-1" for stage in ("pretrain", "finetune", "weigh", "translate")}
     assert ran(done) == retrained | {"configure", "ensemble", "evaluate", "report"}
     table = shell(workspace, "vmmt", "compare", "kl_free_bits", "HEAD", "floor")
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.stdout.splitlines()]
