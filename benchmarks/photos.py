@@ -1,6 +1,6 @@
-"""What photos do to ordinary captions: python -m benchmarks.photos MODEL MULTI30K PHOTOS...
+"""What photos do to ordinary captions: python -m benchmarks.photos MODEL MULTI30K SPLIT PHOTOS...
 
-Each split's photographed lines are translated without photos, with their own, and with wrong ones.
+The split's photographed lines are translated without photos, with their own, and with wrong ones.
 """
 
 import re
@@ -18,8 +18,7 @@ from pipeline.support.errors import reporting_errors
 from pipeline.support.files import read_lines, write_json
 from pipeline.text.tokenizers import MOSES
 
-SPLITS = ("val", "test_2017_mscoco", "test_2016_flickr")
-RESULTS = Path(__file__).with_name("results") / "commute" / "captions.json"
+RESULTS = Path(__file__).with_name("results") / "taught"
 
 
 def number(name: str) -> int:
@@ -29,7 +28,7 @@ def number(name: str) -> int:
 
 def measure(translator: Translator, rows: list[tuple[str, str, Path]]) -> dict[str, Any]:
     sources, references, photos = (list(column) for column in zip(*rows, strict=True))
-    normalise = MOSES.normaliser("de")
+    normalise = MOSES.normaliser(translator.languages[1])
 
     def bleu(lines: list[str]) -> float:
         found, wanted = (list(map(normalise, each)) for each in (lines, references))
@@ -48,27 +47,24 @@ def measure(translator: Translator, rows: list[tuple[str, str, Path]]) -> dict[s
             "bleu": bleu([each.translation for each in results]),
             "changed": sum(bool(each.changes) for each in results),
             "cpu_seconds_a_line": round((time.process_time() - start) / len(rows), 2),
+            "changes": [f"{c.word}: {c.old} -> {c.new}" for each in results for c in each.changes],
         }
+        print(name, result[name]["bleu"], flush=True)
     return result
 
 
-def main(model: str, multi30k: str, *folders: str) -> None:
+def main(model: str, multi30k: str, split: str, *folders: str) -> None:
     translator, data = Translator.load(model), Path(multi30k) / "data/task1"
     photos = {number(path.name): path for folder in folders for path in Path(folder).rglob("*.jpg")}
-    results: dict[str, Any] = {"model": Path(model).name, "instructions": instruction_set()}
-    for split in SPLITS:
-        sides = [read_lines(data / f"raw/{split}.{language}.gz") for language in ("en", "de")]
-        found = [
-            photos.get(number(name)) for name in read_lines(data / f"image_splits/{split}.txt")
-        ]
-        rows = [
-            (source, target, photo)
-            for source, target, photo in zip(*sides, found, strict=True)
-            if photo
-        ]
-        results[split] = measure(translator, rows)
-        print(split, results[split], flush=True)
-        write_json(RESULTS, results)
+    sides = [read_lines(data / f"raw/{split}.{language}.gz") for language in translator.languages]
+    found = [photos.get(number(name)) for name in read_lines(data / f"image_splits/{split}.txt")]
+    rows = [
+        (source, target, photo)
+        for source, target, photo in zip(*sides, found, strict=True)
+        if photo
+    ]
+    result = measure(translator, rows) | {"instructions": instruction_set()}
+    write_json(RESULTS / Path(model).name / f"photos.{split}.json", result)
 
 
 if __name__ == "__main__":
