@@ -45,6 +45,7 @@ def _disagrees(draft: Written, place: int, noun: Word, language: str) -> bool:
     ending = written != noun.text.lower() and (
         bool(genders) or noun.gender == "f" or not draft.joins
     )
+    ending |= not written.startswith(noun.text.lower())  # a plural with an umlaut
     return ending or noun.gender not in (genders or articles[draft.small[i]])
 
 

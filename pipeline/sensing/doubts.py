@@ -166,7 +166,9 @@ class Doubter:
         for form in dict.fromkeys(
             [last, lemma(last, "en").lower(), re.sub("(?<=..[^s])s$", "", last)]
         ):
-            kinds = {"noun"} if form == last or not last.endswith(("ing", "ed")) else set()
+            kinds = (
+                {"noun"} if form == last or not last.endswith(("ing", "ed", "er", "est")) else set()
+            )
             kinds |= set() if before else {"verb", "adjective"} if form == last else {"verb"}
             key = " ".join([*before, form])
             keys[key] = [sense for sense in self.lexicon.senses(key) if sense.kind in kinds]

@@ -49,6 +49,8 @@ def _listed(
         chosen = [w for w in pool[: WORDS if sense.rank else 1] if sense.pool[w].specific]
         unsure = not (sense.abstract or any(votes.attested for votes in sense.pool.values()))
         chosen += [w for w in pool if unsure and (w in leads or sense.pool[w].general)]
+        if " " in doubt.typed and doubt.is_known:  # a wider word would drop what the draft has
+            chosen = [word for word in chosen if not sense.pool[word].general]
         chosen += [word for word in pool if word in doubt.places][:1]
         for text in [sure[id(sense)]] if id(sense) in sure else dict.fromkeys(chosen):
             drafted = text in doubt.places
@@ -79,7 +81,8 @@ def _add_alternatives(doubter: Doubter, case: Case, words: list[Doubt]) -> Itera
     for old, new, candidate in _alternatives(case, language):
         sense, text = Sense("noun", {}), lemma(new, language)
         features = {"unlisted": 1, "usual": min(zipf(new, language), 4) - 3}
-        doubt = next((each for each in words if each.old == old), None)
+        same = (each for each in words if each.old == old)
+        doubt = min(same, key=lambda each: len(each.typed), default=None)
         if not doubt:
             doubt = Doubt(0, 0, "", [sense], old=old, is_known=True, ready=candidate)
             doubt.context = context_of(old, case.source.text)
@@ -88,7 +91,8 @@ def _add_alternatives(doubter: Doubter, case: Case, words: list[Doubt]) -> Itera
             yield doubt
             continue
         unlisted = zipf(new, language) > USED and all(text not in s.pool for s in doubt.senses)
-        if unlisted and doubt.readings and doubt.key and not doubt.modifies:
+        single = doubt.key and " " not in doubt.typed  # one word would drop the rest of a phrase
+        if unlisted and single and doubt.readings and not doubt.modifies:
             doubt.readings.append(Reading(text, doubter.word(text, doubt), sense, False, features))
 
 

@@ -29,7 +29,7 @@ PAGE = Path(__file__).with_name("page")
 POLICY = {"Content-Security-Policy": "default-src 'self'; img-src blob: data:"}
 PREVIEW = 640  # pixels
 EXAMPLE_PHOTO = "docs/flower.jpg"
-EXAMPLES = {"en": {"We have a new plant.": True, "Two dogs are playing in the snow.": False}}
+EXAMPLES = {"en": {"This is our new plant.": True, "Two dogs are playing in the snow.": False}}
 
 
 class Form(BaseModel):

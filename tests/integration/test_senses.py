@@ -248,6 +248,13 @@ def test_without_a_dictionary_the_engines_alternative_serves_unless_it_is_a_copy
     assert ask(Scripted({line: [DRAFT, BIRD]}), line, "Kranich", entries={}).translation == expected
 
 
+def test_an_alternative_for_one_word_never_replaces_a_phrase(ask):
+    line, drafts = "The old crane", ["Der alte Kran", "Der alte Kranich"]
+    phrase = {"old crane": [dictionary.Entry(("Altkran",), "noun", (), "", {})]}
+    engine = Scripted({line: drafts}, default=["Der Kranich"])
+    assert "alte" in ask(engine, line, "Kranich", entries=phrase).translation
+
+
 def test_fitting_learns_to_trust_a_photo_only_if_the_references_follow_it(ding):
     doubter = Doubter(Lexicon("de", entries=dictionary.entries(ding)), dictionary.grammar(ding))
     texts = [f"The crane stands{'!' * i}" for i in range(1, 21)]

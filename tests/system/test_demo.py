@@ -192,7 +192,7 @@ def test_on_a_phone_an_example_brings_the_photos_answer_into_view(page, shouter)
     expect(page.get_by_text("Type a caption in English")).to_be_in_viewport()
     press(page, "with a photo")
     expect(page.get_by_role("img")).to_be_visible()
-    expect(with_photo(page)).to_have_text("WE HAVE A NEW PLANT.")
+    expect(with_photo(page)).to_have_text("THIS IS OUR NEW PLANT.")
     expect(with_photo(page)).to_be_in_viewport(ratio=1)
     assert shouter.photos[-1].size == Image.open(ROOT / "docs/flower.jpg").size
     assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -4,6 +4,7 @@ import os
 import re
 
 import pytest
+from PIL import Image
 
 from benchmarks.real_text import read_set, scores
 from pipeline import Request, Translator
@@ -93,6 +94,19 @@ def test_it_gives_the_committed_translations_of_test_2016():
     sentences = read_lines(SHARED / "multi30k/data/task1/raw/test_2016_flickr.en.gz")[:100]
     found = map(MOSES.normaliser("de"), translator.translate(sentences, carry=False))
     assert list(found) == read_lines(committed / "test_2016_flickr.txt")[:100]
+
+
+@downloads
+def test_the_readmes_photo_decides_at_any_size_and_quality(tmp_path):
+    paths = [tmp_path / f"{size}.jpg" for size in (112, 160, 500)]
+    for path, quality in zip(paths, (75, 40, 95), strict=True):
+        Image.open(ROOT / "docs/flower.jpg").resize([int(path.stem)] * 2).save(
+            path, quality=quality
+        )
+    found = Translator.load(ROOT / "pretrained/t5-en-de").translate(
+        ["This is our new plant."] * 3, paths
+    )
+    assert found == ["Das ist unsere neue Pflanze."] * 3
 
 
 @downloads
