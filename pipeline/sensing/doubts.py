@@ -103,7 +103,7 @@ class Doubter:
             found.append(_listed(mention, text, draft))
             explained.update(*found[-1].places.values())
         for doubt in found:
-            doubt.old = self._rendering(doubt, found, draft, explained, len(text))
+            doubt.old = self._rendering(doubt, found, draft, explained, text)
             doubt.context = context_of(doubt.typed, text)
             doubt.modifies = any(
                 e.kind == doubt.kind == "noun" and e.start == doubt.end + 1 for e in found
@@ -175,13 +175,14 @@ class Doubter:
         return {key: senses for key, senses in keys.items() if senses}
 
     def _rendering(
-        self, doubt: Doubt, found: list[Doubt], draft: Written, explained: set[int], length: int
+        self, doubt: Doubt, found: list[Doubt], draft: Written, explained: set[int], text: str
     ) -> str:
         """Where no sense names it, it is the nearest word that nothing else accounts for."""
         language, parts = self.lexicon.language, [e for e in found if e.overlaps(doubt)]
 
         def fits(i: int) -> bool:
-            word = draft.words[i]
+            if (word := draft.words[i])[0].isupper() and word in words_of(text):  # a name
+                return False
             capital = not draft.joins or word[0].isupper() == (doubt.kind == "noun")
             return (capital and len(word) > 2 and zipf(word, language) < 5.3) or word == doubt.typed
 
@@ -189,7 +190,7 @@ class Doubter:
         places = places or [i for i in range(len(draft.words)) if i not in explained and fits(i)]
         if " " in doubt.typed:  # it may have been put together from its parts
             places = places or [i for part in parts for each in part.places.values() for i in each]
-        here = (doubt.start + doubt.end) / 2 / length
+        here = (doubt.start + doubt.end) / 2 / len(text)
         nearest = sorted(places, key=lambda i: abs((i + 0.5) / len(draft.words) - here))
         return draft.words[nearest[0]] if nearest else ""
 

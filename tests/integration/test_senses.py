@@ -204,7 +204,12 @@ def test_plurals_verbs_rare_words_phrases_articles_and_two_words_at_once(
 
 @pytest.mark.parametrize(
     ("line", "draft"),
-    [("A cow", "Eine Kuh"), ("Ask Mr Crane", "Fragen Sie Herrn Crane"), ("A dog", "Ein Hund")],
+    [
+        ("A cow", "Eine Kuh"),
+        ("Ask Mr Crane", "Fragen Sie Herrn Crane"),
+        ("A dog", "Ein Hund"),
+        ("A pen for Pearl", "Für Pearl"),
+    ],
 )
 def test_synonyms_names_and_words_of_one_sense_need_no_photo(ask, line, draft):
     assert ask(Scripted({line: [draft]}), line, "Rind Kranich").translation == draft
