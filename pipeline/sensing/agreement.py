@@ -13,6 +13,7 @@ ARTICLES = {
     "fr": {"le": "m", "la": "f", "un": "m", "une": "f", "ce": "m", "cette": "f", "du": "m"},
 }
 SUBJECT = {"Der": "m", "Ein": "mn"}  # at the start, where the noun takes no ending
+PLURAL = {"die", "den", "der"}
 ADJECTIVE = ("e", "en", "er", "es", "em")
 
 
@@ -40,6 +41,8 @@ def _disagrees(draft: Written, place: int, noun: Word, language: str) -> bool:
     while draft.joins and i > 0 and _is_adjective(draft.words[i], language):
         i -= 1
     if draft.small[i] not in articles or draft.after_comma[i]:  # there it may be a pronoun
+        return False
+    if written != noun.text.lower() and draft.small[i] in PLURAL:  # hair may be `die Haare`
         return False
     genders = SUBJECT.get(draft.words[i]) if draft.joins else None
     ending = written != noun.text.lower() and (

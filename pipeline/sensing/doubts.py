@@ -136,9 +136,8 @@ class Doubter:
         """The dictionary has the draft's word for something alike, or it renders a phrase's parts."""
         forms = {doubt.old, lemma(doubt.old, self.lexicon.language)}
         parts = [each for each in found if each.overlaps(doubt) and " " not in each.typed]
-        literal = (
-            " " in doubt.typed and all(part.is_known for part in parts) and self.is_real(doubt)
-        )
+        attested = zipf(doubt.old, self.lexicon.language) > 0
+        literal = " " in doubt.typed and all(part.is_known for part in parts) and attested
         return literal or any(self.lexicon.is_akin(doubt.key, form) for form in forms)
 
     def _spans(self, text: str) -> Iterator[tuple[Doubt, str, str]]:
@@ -187,9 +186,11 @@ class Doubter:
             return (capital and len(word) > 2 and zipf(word, language) < 5.3) or word == doubt.typed
 
         places = [i for each in doubt.places.values() for i in each]
+        joined = [i for part in parts for each in part.places.values() for i in each]
+        if " " in doubt.typed and all(part.places for part in parts if " " not in part.typed):
+            places = places or joined  # it was put together from its parts
         places = places or [i for i in range(len(draft.words)) if i not in explained and fits(i)]
-        if " " in doubt.typed:  # it may have been put together from its parts
-            places = places or [i for part in parts for each in part.places.values() for i in each]
+        places = places or joined * (" " in doubt.typed)
         here = (doubt.start + doubt.end) / 2 / len(text)
         nearest = sorted(places, key=lambda i: abs((i + 0.5) / len(draft.words) - here))
         return draft.words[nearest[0]] if nearest else ""

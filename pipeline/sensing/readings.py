@@ -25,7 +25,7 @@ def with_rivals(doubter: Doubter, case: Case, words: list[Doubt], seen: bool) ->
             continue
         kept = {"context": doubt.context, "no_noun": doubt.kind != "noun"}
         kept["part"] = any(each.places for each in around) or doubt.modifies
-        doubt.readings = [*_listed(doubter, doubt, kept | {"drafted": 1}, others)]
+        doubt.readings = [*_listed(doubter, doubt, kept | {"drafted": 1}, others, seen)]
         if not any(each.drafted and not each.features["guessed"] for each in doubt.readings):
             doubt.readings.append(_own(doubter, doubt, case.best, {**kept}))
     alone = [*_add_alternatives(doubter, case, words)] if seen else []
@@ -33,7 +33,7 @@ def with_rivals(doubter: Doubter, case: Case, words: list[Doubt], seen: bool) ->
 
 
 def _listed(
-    doubter: Doubter, doubt: Doubt, kept: dict[str, float], others: list[Written]
+    doubter: Doubter, doubt: Doubt, kept: dict[str, float], others: list[Written], seen: bool
 ) -> Iterator[Reading]:
     """A sense that the draft's word surely has gets no other word, and its synonyms are no rivals."""
     sure = {
@@ -49,8 +49,10 @@ def _listed(
         chosen = [w for w in pool[: WORDS if sense.rank else 1] if sense.pool[w].specific]
         unsure = not (sense.abstract or any(votes.attested for votes in sense.pool.values()))
         chosen += [w for w in pool if unsure and (w in leads or sense.pool[w].general)]
-        if " " in doubt.typed and doubt.is_known:  # a wider word would drop what the draft has
-            chosen = [word for word in chosen if not sense.pool[word].general]
+        if (
+            " " in doubt.typed or not seen
+        ):  # a wider word says less, and only a photo can call for it
+            chosen = [w for w in chosen if sense.pool[w].specific or not sense.pool[w].general]
         chosen += [word for word in pool if word in doubt.places][:1]
         for text in [sure[id(sense)]] if id(sense) in sure else dict.fromkeys(chosen):
             drafted = text in doubt.places

@@ -221,6 +221,14 @@ def test_a_noun_keeps_the_gender_of_its_sense(ask):
     assert (ask(engine, "The sign").translation, engine.asked) == ("Das Schild", ["The sign"])
 
 
+def test_a_plural_for_a_singular_stays_and_a_phrase_gets_no_wider_word(ask):
+    engine = Scripted({"The pigeon": ["Die Tauben"], "A guinea pen": ["Ein Gineapfuhl"]})
+    wide = {"guinea pen": [Synset("1-n", "noun", 6, ("guinea pen",), "", ("2-n", "pen"), 0)]}
+    assert ask(engine, "The pigeon").translation == "Die Tauben"
+    ask(engine, "A guinea pen", synsets=wide, wordnets=[{"2-n": ["Stall"]}], entries={})
+    assert engine.asked == ["The pigeon", "A guinea pen"]
+
+
 def test_rivals_are_not_encoded_once_the_photo_shows_the_drafts_sense(ask):
     ask(Scripted(SCRIPT), LINE, "Kran", weights=Weights(VALUES | {"drafted": 3}, "words", []))
     assert set(ask.eyes.asked) == {"ein foto: Kran"}
