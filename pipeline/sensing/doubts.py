@@ -136,8 +136,14 @@ class Doubter:
         """The dictionary has the draft's word for something alike, or it renders a phrase's parts."""
         forms = {doubt.old, lemma(doubt.old, self.lexicon.language)}
         parts = [each for each in found if each.overlaps(doubt) and " " not in each.typed]
-        attested = zipf(doubt.old, self.lexicon.language) > 0
-        literal = " " in doubt.typed and all(part.is_known for part in parts) and attested
+        words, frequency = (
+            [w for e in parts for w in e.places],
+            zipf(doubt.old, self.lexicon.language),
+        )
+        compound = frequency > USED and bool(words) and forms.isdisjoint(words)
+        literal = " " in doubt.typed and (
+            compound or (frequency > 0 and all(e.is_known for e in parts))
+        )
         return literal or any(self.lexicon.is_akin(doubt.key, form) for form in forms)
 
     def _spans(self, text: str) -> Iterator[tuple[Doubt, str, str]]:
@@ -186,11 +192,9 @@ class Doubter:
             return (capital and len(word) > 2 and zipf(word, language) < 5.3) or word == doubt.typed
 
         places = [i for each in doubt.places.values() for i in each]
-        joined = [i for part in parts for each in part.places.values() for i in each]
-        if " " in doubt.typed and all(part.places for part in parts if " " not in part.typed):
-            places = places or joined  # it was put together from its parts
+        if " " in doubt.typed:  # it may have been put together from its parts
+            places = places or [i for part in parts for each in part.places.values() for i in each]
         places = places or [i for i in range(len(draft.words)) if i not in explained and fits(i)]
-        places = places or joined * (" " in doubt.typed)
         here = (doubt.start + doubt.end) / 2 / len(text)
         nearest = sorted(places, key=lambda i: abs((i + 0.5) / len(draft.words) - here))
         return draft.words[nearest[0]] if nearest else ""
