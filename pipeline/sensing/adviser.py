@@ -89,6 +89,7 @@ class Senses(Adviser):
     def _decide(self, case: Case, questions: list[Question]) -> list[tuple[Doubt, Choice, Term]]:
         """The changes. Of doubts that overlap, the longest counts. Words that stay go to the case."""
         changes: list[tuple[Doubt, Choice, Term]] = []
+        kept: list[tuple[Doubt, Choice]] = []
         for question in sorted(questions, key=lambda each: -len(each.doubt.typed)):
             doubt, table, _ = question
             prior = table.log_prior(self.weights.vector)
@@ -99,7 +100,9 @@ class Senses(Adviser):
             if not after[0].best.drafted:
                 changes.append((doubt, choice, Term(doubt.start, doubt.end, after[0].best.word)))
             elif len(choice.senses) > 1:
-                case.choices.append(choice)
+                kept.append((doubt, choice))
+        for doubt, choice in sorted(kept, key=lambda each: each[0].start):
+            case.choices += [choice] * (not any(doubt.overlaps(other) for other, *_ in changes))
         return sorted(changes, key=lambda change: change[0].start)
 
     def _proposal(
