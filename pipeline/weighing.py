@@ -36,11 +36,14 @@ def weigh(
     stored, folds = fit_weights(every, cases, senses.doubter, senses.looker)
     figures, evidence = {}, {}
     for name, own in lines.items():
-        seen, blind = (_cross_validated(translator, folds, own, each) for each in (True, False))
-        written = [[result.translation for result in each] for each in (seen, blind)]
+        seen = _cross_validated(translator, folds, own, True)
         if contrasts := sets[name].contrasts:
-            figures[name] = contrasts.figures([{"written": written[0]}])
+            figures[name] = contrasts.figures(
+                [{"written": [result.translation for result in seen]}]
+            )
         else:
+            blind = _cross_validated(translator, folds, own, False)
+            written = ([result.translation for result in each] for each in (seen, blind))
             chrf = CHRF(references=[[line.right for line in own]])
             scores = (round(chrf.corpus_score(each, None).score, 2) for each in written)
             figures[name] = dict(zip(("chrf", "chrf_without_photos"), scores, strict=True))

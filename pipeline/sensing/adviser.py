@@ -92,10 +92,10 @@ class Senses(Adviser):
         kept: list[tuple[Doubt, Choice]] = []
         for question in sorted(questions, key=lambda each: -len(each.doubt.typed)):
             doubt, table, _ = question
-            prior = table.log_prior(self.weights.vector)
-            after = options(doubt, prior + table.log_likelihood(self.weights.vector))
             if any(doubt.overlaps(other) or doubt.is_rendered_with(other) for other, *_ in changes):
                 continue
+            prior = table.log_prior(self.weights.vector)
+            after = options(doubt, prior + table.log_likelihood(self.weights.vector))
             choice = _choice(question, prior, after)
             if not after[0].best.drafted:
                 changes.append((doubt, choice, Term(doubt.start, doubt.end, after[0].best.word)))

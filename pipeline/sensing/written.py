@@ -10,7 +10,7 @@ class Written:
         self.words, self.joins = words_of(text), language in JOINING
         self.small = [word.lower() for word in self.words]
         self.after_comma = [text[: found.start()].endswith(", ") for found in WORD.finditer(text)]
-        self.forms = [_forms(word, language) for word in self.words]
+        self.forms = [set(_forms(word, language)) for word in self.words]
         if self.joins:  # a verb's prefix may stand apart: schaut zu
             prefixes = [word for word in self.small[1:] if len(word) < 7]
             for word, forms in zip(self.words, self.forms, strict=True):
@@ -43,12 +43,8 @@ def _is_part(word: str, compound: str) -> bool:
     return len(compound) > len(word) + 3 and (compound.startswith(word) or compound.endswith(word))
 
 
-def _forms(word: str, language: str) -> set[str]:
-    return set(_dictionary_forms(word, language))
-
-
 @remembered
-def _dictionary_forms(word: str, language: str) -> tuple[str, ...]:
+def _forms(word: str, language: str) -> tuple[str, ...]:
     small = word.lower()
     endings = ("e", "n", "s", "en", "er", "es", "em") if len(word) > 4 else ()
     lemmas = (lemma(each, language).lower() for each in (word, small))
