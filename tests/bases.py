@@ -104,3 +104,20 @@ def _tokenizer(family, folder):
         return hf.NllbTokenizer(vocab=numbered(*fairseq, *letters), merges=[], **codes)
     kind = hf.MBartTokenizer if family == "mbart" else hf.MBart50Tokenizer
     return kind(vocab=scored(*fairseq))
+
+
+def tiny_siglip(tokenizer, **sizes):
+    tower = sizes | {"num_attention_heads": 2}
+    config = hf.SiglipConfig(
+        text_config=tower | {"vocab_size": len(tokenizer), "max_position_embeddings": 24},
+        vision_config=tower | {"image_size": 16, "patch_size": 8},
+    )
+    torch.manual_seed(0)
+    return hf.SiglipModel(config)
+
+
+def saved_siglip(model, tokenizer, folder):
+    model.save_pretrained(folder)
+    images = hf.SiglipImageProcessor(size={"height": 16, "width": 16})
+    hf.SiglipProcessor(images, tokenizer).save_pretrained(folder)
+    return folder

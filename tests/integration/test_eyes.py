@@ -12,7 +12,7 @@ from pipeline.support.errors import InputError
 from pipeline.vision import siglip
 from pipeline.vision.eyes import Eyes
 
-from ..bases import make_base
+from ..bases import make_base, saved_siglip, tiny_siglip
 from ..helpers import CPU, needs_int16
 
 TEXTS = ["Ein roter Hund rennt.", "two men, sitting on a bench", "dog " * 40]
@@ -24,20 +24,10 @@ def folder(tmp_path_factory):
     """The first SigLIP's layout, in which the tokeniser is a file of SentencePiece's."""
     folder = tmp_path_factory.mktemp("siglip")
     tokenizer = hf.SiglipTokenizer(str(make_base("marian", folder / "marian") / "source.spm"))
-    tower = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2}
-    tower["num_attention_heads"] = 2
-    config = hf.SiglipConfig(
-        text_config=tower | {"vocab_size": len(tokenizer), "max_position_embeddings": 24},
-        vision_config=tower | {"image_size": 16, "patch_size": 8},
-    )
-    torch.manual_seed(0)
-    model = hf.SiglipModel(config)
+    model = tiny_siglip(tokenizer, hidden_size=32, intermediate_size=48, num_hidden_layers=2)
     for name, weight in model.state_dict().items():  # so that every weight tells, even a bias
         weight.normal_(1 if "norm" in name and "weight" in name else 0, 0.2)
-    model.save_pretrained(folder)
-    images = hf.SiglipImageProcessor(size={"height": 16, "width": 16})
-    hf.SiglipProcessor(images, tokenizer).save_pretrained(folder)
-    return folder
+    return saved_siglip(model, tokenizer, folder)
 
 
 @pytest.mark.parametrize(

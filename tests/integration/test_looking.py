@@ -15,7 +15,7 @@ from pipeline.sensing.posterior import Weights
 from pipeline.vision import eyes as siglip_eyes
 from pipeline.vision.eyes import Eyes
 
-from ..bases import make_base
+from ..bases import make_base, saved_siglip, tiny_siglip
 from ..helpers import CPU, ROOT, TINY, make_workspace, shell
 from .test_senses import DING, WEIGHTS, WordEyes
 
@@ -26,17 +26,8 @@ SMALL_MODEL = ROOT / "pretrained/multi30k-en-de"
 def siglip(tmp_path_factory):
     folder = tmp_path_factory.mktemp("siglip")
     tokenizer = hf.AutoTokenizer.from_pretrained(make_base("t5", folder / "t5"))
-    tower = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
-    tower["num_attention_heads"] = 2
-    config = hf.SiglipConfig(
-        text_config=tower | {"vocab_size": len(tokenizer), "max_position_embeddings": 24},
-        vision_config=tower | {"image_size": 16, "patch_size": 8},
-    )
-    torch.manual_seed(0)
-    hf.SiglipModel(config).save_pretrained(folder)
-    images = hf.SiglipImageProcessor(size={"height": 16, "width": 16})
-    hf.SiglipProcessor(images, tokenizer).save_pretrained(folder)
-    return folder
+    model = tiny_siglip(tokenizer, hidden_size=16, intermediate_size=16, num_hidden_layers=1)
+    return saved_siglip(model, tokenizer, folder)
 
 
 def test_a_photo_changes_what_a_stored_text_model_writes(monkeypatch, tmp_path):
