@@ -32,6 +32,8 @@ class Letters:
         )
         letters = sorted(self.lacked, key=lambda letter: letter.isupper() != capital)
         tries = [word[:at] + letter + word[at + 1 :] for letter in letters]
+        if copied := next((each for each in tries if each.lower() in source.lower()), None):
+            return copied
         # A compound, such as Öltanker, goes by the longest known word that it starts with.
         for end in range(len(word), at + (len(word) > 1), -1) if UNKNOWN in word else [len(word)]:
             if known := next((each for each in tries if is_known(each[:end], self.language)), None):

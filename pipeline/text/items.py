@@ -16,6 +16,10 @@ IN_URL = rf"[\S--{UNSPACED}--[<>\"„“”«»\p{{So}}\p{{Co}}\u3000-\u303f\uff
 URL_END = rf"(?:[{LETTER}/=#]|(?<=\({LETTER}+)\))"
 DOMAIN = r"(?:[a-z\d-]{1,63}+\.){1,8}(?:com|org|net|edu|gov|info|io|eu|uk|de|fr)\b"
 FILE = r"[\w-]{1,99}+\.(?:jpe?g|png|gif|svg|pdf|txt|csv|json|html?|md|docx?|xlsx?|zip|mp[34]|py)\b"
+NAME = r"\p{Lu}[\p{L}'’-]{0,30}+"
+LEGAL_FORM = r",?\ (?:&\ )?(?:Bros|Co|Corp|Inc|Ltd|LLC|plc|GmbH)(?![\w-])"
+FIRM = rf"{NAME}{LEGAL_FORM}(?:\.?{LEGAL_FORM})?(?:\.(?!$|\ \p{{Lu}}))?"
+OWNER = rf"(?<=©\ ?(?:\d{{4}}\ )?){NAME}(?:(?:\ ?/\ ?|\ (?!All\ )){NAME}){{0,7}}"  # of a copyright
 ITEM = regex.compile(
     rf"""
       (?P<thing>
@@ -26,7 +30,8 @@ ITEM = regex.compile(
         | [@\#](?!\d){LETTER}++\#?
         | \$?\{{++\ ?[\w.:!$]*+\ ?\}}++ | \[\p{{Lu}}[\p{{Lu}}\d_]++\] | (?<!\w):[a-z][a-z\d_+-]*+:(?!\w)
         | (?<!\d)%(?:\d+\$|\(\w+\))?[.\d]*+[sdif@](?!\w)
-        | [A-Za-z\d]++(?:(?:_++|\^)[A-Za-z\d]++)++ )                       # snake_case, 2^8
+        | [A-Za-z\d]++(?:(?:_++|\^)[A-Za-z\d]++)++                         # snake_case, 2^8
+        | {FIRM} | {OWNER} )
     | (?P<sign> (?:(?=[\p{{So}}\p{{Extended_Pictographic}}\p{{RI}}]|.\ufe0f?\u20e3)(?!°)\X)++ )
     | (?P<clock> {quantities.CLOCK} )
     | (?P<measure> {quantities.MEASURE} )

@@ -32,11 +32,14 @@ MEASURE = rf"""
               | {INCHES} | {PRIMES} )
             (?:(?<=in|ft|oz|lbs?)\.(?=\ [\p{{Ll}}(]|[,;)]))? ) )"""
 HOUR = r"(?:1[0-2]|0?[1-9])(?:[:.][0-5]\d)?"
+HOURS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 CLOCK = rf"""
     (?:(?P<since>{HOUR})[-–])?(?P<hour>{HOUR})\ ?(?P<half>[AaPp])(?:[Mm]\b|\.[Mm]\b(?:\.(?!$|\ \p{{Lu}}))?)
   | (?P<since>{HOUR})
     (?=\ (?P<range>and|to|or|till|until)\ (?P<hour>{HOUR})\ ?(?P<half>[AaPp])\.?[Mm]\b)
-  | (?:[01]?\d|2[0-3]):[0-5]\d(?![:\d])"""
+  | (?:[01]?\d|2[0-3]):[0-5]\d(?![:\d])
+  | (?i:(?P<part>half\ past|(?:a\ )?quarter\ (?:past|to))\ (?P<told>{"|".join(HOURS)}|1[0-2]|[1-9])\b)
+    (?:\ ?(?P<half>[AaPp])[Mm]\b)?"""
 # A whole hour, one with minutes, and what follows the last of them.
 CLOCKS = {"de": ("{}", "{}:{:02}", " Uhr"), "fr": ("{} h", "{} h {:02}", "")}
 LABEL = regex.compile(  # what comes before a number that is no quantity: version 2.5, Android 4.4
@@ -86,10 +89,12 @@ def measure(found: regex.Match, languages: tuple[str, str]) -> str:
 
 
 def clock(found: regex.Match, target: str) -> str:
-    """A match of CLOCK. One with am or pm goes onto the 24-hour clock; any other stays as typed."""
-    if not found["half"] or target == "en":
+    """A match of CLOCK. One with am or pm goes onto the 24-hour clock; other digits stay as typed."""
+    if not (found["half"] or found["part"]) or target == "en":
         return found[0]
     whole, exact, word = CLOCKS.get(target, ("{}:00", "{}:{:02}", ""))
+    if found["part"]:  # word for word, "half past ten" would be half past nine in German
+        return exact.format(*_in_words(found)) + word
     times = []
     for typed in filter(None, (found["since"], found["hour"])):
         hour, minute, *_ = *map(int, re.split("[:.]", typed)), 0
@@ -99,6 +104,16 @@ def clock(found: regex.Match, target: str) -> str:
     if found["range"]:  # in "from 3 to 6 pm", the second is an item of its own
         del times[1]
     return "–".join((exact if time[1] else whole).format(*time) for time in times) + word
+
+
+def _in_words(found: regex.Match) -> tuple[int, int]:
+    part, told = found["part"].lower(), found["told"].lower()
+    hour = int(told) if told.isdigit() else HOURS.index(told) + 1
+    if found["half"]:
+        hour = hour % 12 + 12 * (found["half"] in "Pp")
+    if part.endswith("to"):
+        return (hour - 1) % 24 or 12 * (not found["half"]), 45
+    return hour, 30 if part.startswith("half") else 15
 
 
 def _scaled(amount: str, scale: str, locale: Locale) -> str | None:

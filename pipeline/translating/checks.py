@@ -21,6 +21,7 @@ from ..words.meaning import (
     changed_units,
     in_digits,
     lost_numbers,
+    lost_without,
     spelt,
     spelt_measures,
 )
@@ -62,6 +63,8 @@ class Checks(Adviser):
             yield Fault("quotes", "quotation marks are lost", MINOR)
         if how := changed_negation(sentence, text, self.languages):
             yield Fault(f"{how} negation", f"a negation is {how}", GRAVE)
+        elif word := lost_without(sentence, text, self.languages[1]):
+            yield Fault("without", f"the word {word} may be lost", MINOR)
         for number in lost_numbers(sentence, text, self.languages):
             yield Fault("number", f"the number {number} is lost", GRAVE)
         for number in added_numbers(sentence, text, self.languages[0]):

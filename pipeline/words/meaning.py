@@ -33,6 +33,7 @@ AFFIXES = {  # which negate a word that exists without them
 }
 # "No. 5", "a no parking sign", "no matter" and "not only" deny nothing.
 IDLE = re.compile(r"\bno\.|\b(?:an?|the) \W?no\b|\bno(?:-| matter\b)|\bnot (?:only|until)\b", re.I)
+WITHOUT = re.compile(r"\b(?:without|ohne|sans)\b", re.IGNORECASE)
 
 
 def negations(text: str, language: str) -> int:
@@ -70,12 +71,19 @@ def changed_negation(sentence: str, translation: str, languages: tuple[str, str]
     if source not in NEGATIONS or target not in NEGATIONS:
         return None
     said, kept = negations(sentence, source), negations(translation, target)
-    without = len(re.findall(r"\b(?:without|ohne|sans)\b", sentence, re.IGNORECASE))
+    without = len(WITHOUT.findall(sentence))
     if said > kept and min(said, 2) + without > kept + negatives(translation, target):
         return "lost"
     if kept and not (said or IDLE.search(sentence) or negatives(sentence, source)):
         return None if re.search(r"\b(?:un|des|de|les|quelques) pas\b", translation) else "added"
     return None
+
+
+def lost_without(sentence: str, translation: str, target: str) -> str | None:
+    """The sentence's word for "without", if the translation says no in no way. That can be right."""
+    if not (target in NEGATIONS and (found := WITHOUT.search(sentence))):
+        return None
+    return None if negations(translation, target) or negatives(translation, target) else found[0]
 
 
 def lost_numbers(sentence: str, translation: str, languages: tuple[str, str]) -> list[str]:

@@ -141,6 +141,10 @@ def test_a_lacked_letter_is_the_one_that_makes_a_word(language, written, spellin
     assert letters(written.replace("?", UNKNOWN), "") == spelling
 
 
+def test_a_lacked_letter_of_a_copied_word_is_the_sources():
+    assert Letters(set("äöü"), "de")("Ein JalapeÄo", "A jalapeño") == "Ein Jalapeño"
+
+
 def test_a_local_copy_is_taken_by_its_name_and_checksum(tmp_path, monkeypatch):
     for folder, text in (("a", b"other"), ("b", b"right")):
         (tmp_path / folder).mkdir()

@@ -39,6 +39,8 @@ def unchanged(text, languages=("en", "de")):
         ('<i translate="no">Big Dog</i> meets [NAME] <x id="1"/>', ["{t0} meets {t1} {t2}"]),
         ("It opens at 6 p.m. A dog waits.", ["It opens at {c0}.", "A dog waits."]),
         ("A dog runs.&#10;A cat sleeps.\r\nNo", ["A dog runs.", "A cat sleeps.", "No"]),
+        ("Vale Bros. Ltd. sold it to Oak & Co. We left.", ["{t0} sold it to {t1}.", "We left."]),
+        ("A Co-op © 2019 Ann Lee/Wild Photos All rights", ["A Co-op {s0} 2019 {t0} All rights"]),
         ("A sign reads <![ here.", ["A sign reads {s0}![ here."]),
         (
             "3 dogs in a row, 2 in the park, the 1990s",
@@ -65,6 +67,8 @@ def test_sentences_are_found_with_their_marks(text, sentences):
         ),
         ("6 pm, 10.30 am, 12 am", "18 Uhr, 10:30 Uhr, 0 Uhr", "18 h, 10 h 30, 0 h"),
         ("a dime ($.10)", *["a dime (0,10 $)"] * 2),
+        ("half past ten, a quarter past 2 pm", "10:30 Uhr, 14:15 Uhr", "10 h 30, 14 h 15"),
+        ("Quarter to one, a quarter to 12 am", "12:45 Uhr, 23:45 Uhr", "12 h 45, 23 h 45"),
         ("from 3 to 6 pm", "from 15 Uhr to 18 Uhr", "from 15 h to 18 h"),
         ("open 9-5 pm", "open 9–17 Uhr", "open 9 h–17 h"),
         *[
