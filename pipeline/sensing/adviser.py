@@ -13,13 +13,13 @@ from ..translating.records import Choice, Meaning
 from .agreement import mending
 from .doubts import Doubt, Doubter
 from .looking import Looker, Question
-from .posterior import FULL, Option, Table, Weights, options
+from .posterior import Option, Table, Weights, options
 from .readings import with_rivals
 from .written import Written
 
 GAIN = 5  # nats by which a translation with the likely senses leads: only a grave fault costs more
 LISTED = 0.03  # the probability from which a sense is worth listing
-SHOWS = FULL / 2  # the fit from which a photo is said to show a sense
+SHOWS = 6  # the fit from which a photo is said to show a sense
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class Senses(Adviser):
                 yield self._proposal(case, changes, mended)
 
     def weigh(self, candidates: Sequence[Candidate], search: Search) -> Iterable[Opinion]:
-        """One of its own takes the draft's place if it has the words that were asked for."""
+        """One of its own takes the draft's place if it has its words, in forms that exist."""
         firsts: dict[int, Candidate] = {}
         for candidate in candidates:
             if candidate.proposal.choices is None:
                 yield Opinion()
-            elif self._has_its_words(candidate):
+            elif self._has_its_words(candidate) and not _misinflects(candidate):
                 first = firsts.setdefault(id(candidate.proposal), candidate)
                 lead = candidate.case.best.merit + candidate.per_unit(GAIN, search) - first.score
                 yield Opinion(lead + candidate.score - candidate.merit)
@@ -112,8 +112,7 @@ class Senses(Adviser):
         drafted, source = case.best.proposal.parts[0], case.source
         source = replace(source, terms=drafted.terms) if drafted.text == source.text else source
         for term in [*mended, *(term for *_, term in changes)]:
-            apart = (t for t in source.terms if t.end <= term.start or term.end <= t.start)
-            source = replace(source, terms=tuple(sorted([*apart, term])))
+            source = source.with_term(term)
         return Proposal(case, [source], choices=[choice for _, choice, _ in changes])
 
     def _has_its_words(self, candidate: Candidate) -> bool:
@@ -130,6 +129,13 @@ class Senses(Adviser):
             )
             for choice in candidate.proposal.choices or ()
         )
+
+
+def _misinflects(candidate: Candidate) -> bool:
+    """A verb that is given in its dictionary form may come back as `springte`."""
+    verbs = any(not term.word.noun for part in candidate.proposal.parts for term in part.terms)
+    new = set(candidate.faults) - set(candidate.case.best.faults)
+    return verbs and any(fault.kind == "word" for fault in new)
 
 
 def _choice(question: Question, prior: Tensor, after: list[Option]) -> Choice:

@@ -93,9 +93,12 @@ class Doubter:
             explained.update(*doubt.places.values())
             named = doubt.typed[0].isupper() and doubt.typed in case.best.text
             listed = any(map(doubt.overlaps, case.mentions))
-            if not (named or listed or len(doubt.typed) < 3 or zipf(doubt.typed, "en") >= COMMON):
+            common = len(doubt.typed) < 3 or zipf(doubt.typed, "en") >= COMMON
+            if not (named or listed or common or doubt.typed.endswith(("'t", "’t"))):
                 described = any(d.kind == "adjective" and d.end + 1 == doubt.start for d in found)
-                _keep_one_kind(doubt, described or bool(BEFORE_NOUNS.fullmatch(before)), after)
+                subject = not before and doubt.typed.endswith("s")  # Swallows fly
+                nominal = described or subject or bool(BEFORE_NOUNS.fullmatch(before))
+                _keep_one_kind(doubt, nominal, after)
                 found.append(doubt)
         verbs = {each.end for each in found if each.kind == "verb"}  # "a dog runs" is no kennel
         found = [each for each in found if each.kind == "verb" or each.end not in verbs]

@@ -18,11 +18,12 @@ from .readings import with_rivals
 from .written import Written
 
 FOLDS, ROUNDS, DECAY = 5, 2, 0.1
-# A word of a contrastive set counts 1. Few known words of short captions need a photo, and by their
-# number alone they would teach that none does.
-CAPTION, SHORT, WRONG_PHOTO = 0.4, 0.1, 0.2
+# What a word counts. Few known words of short captions need a photo, and by their number alone
+# they would teach that none does.
+CONTRASTIVE, CAPTION, SHORT = 2.0, 0.4, 0.1
+WRONG_PHOTO = 0.2  # times as much, up to that of a word that counts 1
 HARM = 2.5  # how many times as much a caption's word counts if its draft is right
-UNTOLD = 0.5  # and an unknown one, if the reference has neither it nor a rival
+UNTOLD = 0.25  # and an unknown one, if the reference has neither it nor a rival
 
 
 class Line(NamedTuple):
@@ -101,12 +102,12 @@ def _examples(
             for doubt in with_rivals(doubter, case, doubter.words(case, draft), seen):
                 drafted = torch.tensor([reading.drafted for reading in doubt.readings])
                 right = _right(line, doubt, drafted, language)
-                weight = 1.0 if line.wrong else _weight(doubt, right, drafted)
+                weight = CONTRASTIVE if line.wrong else _weight(doubt, right, drafted)
                 right = right if right.any() else drafted
                 stays = drafted if line.wrong or doubt.is_known else right
                 kinds: list[tuple[str, Photo | None, Tensor, float]] = [
                     ("", line.photo, right, weight),
-                    (" with a wrong photo", other, stays, weight * WRONG_PHOTO),
+                    (" with a wrong photo", other, stays, min(weight, 1) * WRONG_PHOTO),
                 ]
                 for kind, photo, wanted, counts in (
                     kinds if seen else [(" without a photo", None, right, weight)]

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 PROMPTS = {"de": "ein foto: {}", "en": "a photo: {}", "fr": "une photo : {}"}
 VECTOR = "vector"  # among a photo's readings
 SLIGHT = 0.05  # of its word's probability: a reading with less is not asked about
+FADING = 2  # logits less to hope for with each word of context, if the draft's word is a known one
 
 
 class Question(NamedTuple):
@@ -41,17 +42,13 @@ class Looker:
         return Eyes(self.encoder, self.device, self.precision)
 
     def look(self, questions: Sequence[Question], weights: Weights) -> None:
-        """First at the draft's sense, since a photo that shows it leaves few rivals a chance."""
-        for first in (True, False):
-            asked = [(q, row) for q in questions if q.photo for row in _open(q, weights, first)]
-            texts = [
-                text for q, row in asked for text in self._texts(q.doubt, q.doubt.readings[row])
-            ]
-            fits = self.fits(
-                texts, [q.photo for q, _ in asked for _ in range(2) if q.photo], weights
-            )
-            for (question, row), own in zip(asked, fits.view(-1, 2), strict=True):
-                question.table.fits[row] = own
+        """At the draft's definition, the others' and then the words: each step leaves fewer a chance."""
+        for first, column in ((True, 0), (False, 0), (False, 1)):
+            asked = [(q, i) for q in questions if q.photo for i in _open(q, weights, first, column)]
+            texts = [self._texts(q.doubt, q.doubt.readings[row])[column] for q, row in asked]
+            fits = self.fits(texts, [q.photo for q, _ in asked if q.photo], weights)
+            for (question, row), fit in zip(asked, fits, strict=True):
+                question.table.fits[row, column] = fit
 
     def fits(self, texts: Sequence[str], photos: Sequence[Photo], weights: Weights) -> Tensor:
         """By how many logits each text suits its photo better than a usual one."""
@@ -76,19 +73,19 @@ class Looker:
         return definition, definition if reading.text.lower() == doubt.key else word
 
 
-def _open(question: Question, weights: Weights, first: bool) -> list[int]:
-    """The rows to ask about: none, if no photo could make a rival the likeliest."""
+def _open(question: Question, weights: Weights, first: bool, column: int) -> list[int]:
+    """The rows to ask about: none, if no photo is likely to make a rival the likeliest."""
     doubt, table, _ = question
     prior = table.log_prior(weights.vector)
     now = (prior + table.log_likelihood(weights.vector)).exp().tolist()
-    perfect = table._replace(fits=table.fits.nan_to_num(FULL))
-    hope = (prior + perfect.log_likelihood(weights.vector)).exp().tolist()
+    utmost = FULL - FADING * doubt.context * doubt.is_known  # a busy photo suits no one word well
+    best = table._replace(fits=table.fits.nan_to_num(utmost))
+    hope = (prior + best.log_likelihood(weights.vector)).exp().tolist()
     drafted, *rivals = doubt.groups
     rivals = [rows for rows in rivals if sum(hope[i] for i in rows) > sum(now[i] for i in drafted)]
     if not rivals:
         return []
-    if first:
-        return [max(drafted, key=hope.__getitem__)]
     least = [(rows, SLIGHT * sum(hope[i] for i in rows)) for rows in (drafted, *rivals)]
-    unasked = table.fits[:, 0].isnan().tolist()
-    return [i for rows, bar in least for i in rows if unasked[i] and hope[i] >= bar]
+    rows = [i for rows, bar in least for i in rows if hope[i] >= bar]
+    unasked = table.fits[:, column].isnan().tolist()
+    return [i for i in ([max(drafted, key=hope.__getitem__)] if first else rows) if unasked[i]]

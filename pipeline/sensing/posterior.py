@@ -25,14 +25,17 @@ WORD = (
     "guessed",
     "unlisted",
     "usual",
+    "alike",
+    "wordy",
 )
-TRANSLATOR = "drafted", "in_beam", "context", "no_noun", "part"
+TRANSLATOR = "drafted", "in_beam", "context", "no_noun", "part", "siblings", "common", "everyday"
 OWN_WORD = "allowed", "senses", "own", "real", "invented", "phrase", "familiar", "confidence"
 PRIOR = (*SENSE, *WORD, *TRANSLATOR, *OWN_WORD)
 # What the odds weigh that the photo shows a reading.
-SHOWN = ("shown", "shown_drafted", "shown_context", "shown_drafted_context")
-NAMES = (*PRIOR, *SHOWN, "fit", "definition_share")
-FULL = 12.0  # logits over a usual photo's, beyond which a fit says no more
+SHOWN = "shown", "shown_drafted", "shown_context", "shown_drafted_context", "shown_undefined"
+SLOPE = "fit", "fit_drafted", "fit_context"  # of its fit, by the first three of the same features
+NAMES = (*PRIOR, *SHOWN, *SLOPE, "definition_share")
+FULL = 16.0  # logits over a usual photo's, beyond which a fit says no more
 
 
 class Table(NamedTuple):
@@ -46,7 +49,7 @@ class Table(NamedTuple):
     def of(cls, doubt: Doubt) -> Self:
         readings, n = doubt.readings, doubt.context
         prior = [[each.features.get(name, 0.0) for name in PRIOR] for each in readings]
-        shown = [[1, each.drafted, n, n * each.drafted] for each in readings]
+        shown = [[1, r.drafted, n, n * r.drafted, not r.sense.description] for r in readings]
         fits = torch.full((len(readings), 2), torch.nan)
         return cls(torch.tensor(prior).float(), torch.tensor(shown).float(), fits)
 
@@ -55,9 +58,9 @@ class Table(NamedTuple):
 
     def log_likelihood(self, weights: Tensor) -> Tensor:
         """log p(v | z) / p(v). A photo that does not show the word says nothing, so it is at least 0."""
-        *_, slope, share = weights
-        fit = (self.fits.nan_to_num() @ torch.stack([share, 1 - share])).clamp(max=FULL)
-        odds = slope * fit + self.shown @ weights[len(PRIOR) : -2]
+        _, shown, slope, share = weights.split([len(PRIOR), len(SHOWN), len(SLOPE), 1])
+        fit = (self.fits.nan_to_num() @ torch.cat([share, 1 - share])).clamp(max=FULL)
+        odds = self.shown[:, : len(SLOPE)] @ slope * fit + self.shown @ shown
         return torch.nn.functional.softplus(odds) * ~self.fits[:, 0].isnan()
 
 

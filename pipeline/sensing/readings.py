@@ -29,7 +29,24 @@ def with_rivals(doubter: Doubter, case: Case, words: list[Doubt], seen: bool) ->
         if not any(each.drafted and not each.features["guessed"] for each in doubt.readings):
             doubt.readings.append(_own(doubter, doubt, case.best, {**kept}))
     alone = [*_add_alternatives(doubter, case, words)] if seen else []
-    return [each for each in words + alone if not all(r.drafted for r in each.readings)]
+    doubts = [each for each in words + alone if not all(r.drafted for r in each.readings)]
+    for doubt in doubts:
+        _compare(doubt, doubter.lexicon.language)
+    return doubts
+
+
+def _compare(doubt: Doubt, language: str) -> None:
+    """Adds the features that set a rival beside the draft's word."""
+    old = doubt.old.lower()
+    siblings = sum(r.drafted and not r.features.get("guessed") for r in doubt.readings)
+    for text, _, _, drafted, features in doubt.readings:
+        if drafted:
+            features["siblings"] = math.log(max(siblings, 1))
+            features["common"] = zipf(text, language) - 4
+            features["everyday"] = zipf(doubt.key, "en") - 4 if doubt.key and doubt.is_known else 0
+        else:
+            features["alike"] = old in text.lower() or text.lower() in old
+            features["wordy"] = " " in text
 
 
 def _listed(

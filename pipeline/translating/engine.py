@@ -42,8 +42,8 @@ class Source:
         return text if self.raw else filled(TAG.sub("", text), self.written)
 
     def with_term(self, term: Term) -> Self:
-        """In place of any other for that span."""
-        others = (each for each in self.terms if each.start != term.start)
+        """In place of any that it overlaps."""
+        others = (each for each in self.terms if each.end <= term.start or term.end <= each.start)
         return replace(self, terms=tuple(sorted([*others, term])))
 
     def with_items(self, items: Sequence[Item]) -> tuple[Self, dict[str, str]]:

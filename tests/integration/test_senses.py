@@ -13,6 +13,7 @@ from pipeline.sensing.doubts import Doubter
 from pipeline.sensing.fitting import Drafts, Line, fit_weights
 from pipeline.sensing.looking import Looker
 from pipeline.sensing.posterior import Weights
+from pipeline.translating.checks import Checks
 from pipeline.translating.engine import Photo, Search
 from pipeline.translating.records import Request
 from pipeline.translating.terms import Terms
@@ -85,12 +86,16 @@ def ding(tmp_path_factory):
 
 @pytest.fixture
 def ask(ding):
-    def ask(engine, line, photo=None, terms=None, weights=WEIGHTS, **sources):
+    def ask(engine, line, photo=None, terms=None, weights=WEIGHTS, checked=False, **sources):
         listed = {"entries": dictionary.entries(ding), "glosses": dictionary.glosses(ding)}
         doubter = Doubter(Lexicon("de", **listed | sources), dictionary.grammar(ding))
         looker = Looker("words", CPU, "de")
         looker.eyes = ask.eyes = WordEyes()
-        advisers = [Terms(engine), Senses(engine, doubter, weights, looker)]
+        advisers = [
+            Terms(engine),
+            *[Checks(engine)] * checked,
+            Senses(engine, doubter, weights, looker),
+        ]
         way = Way(engine, advisers, Glossary(engine.languages, str(ding)))
         return way.answer([Request(line, Photo(photo), terms=terms or {})], Search(), ignore)[0]
 
@@ -216,6 +221,12 @@ def test_synonyms_names_and_words_of_one_sense_need_no_photo(ask, line, draft):
     assert ask.eyes.seen == []
 
 
+@pytest.mark.parametrize(("again", "kept"), [("Sie filmten", True), ("Sie filmtenst", False)])
+def test_a_verb_in_a_form_that_does_not_exist_is_dropped(ask, again, kept):
+    engine = Scripted({"They shoot": ["Sie schießen"]}, default=[f"{again} filmen"])
+    assert bool(ask(engine, "They shoot", "filmen", checked=True).changes) == kept
+
+
 def test_a_noun_keeps_the_gender_of_its_sense(ask):
     engine = Scripted({"The sign": ["Das Schild"]})
     assert (ask(engine, "The sign").translation, engine.asked) == ("Das Schild", ["The sign"])
@@ -230,7 +241,7 @@ def test_a_plural_for_a_singular_stays_and_a_phrase_gets_no_wider_word(ask):
 
 
 def test_rivals_are_not_encoded_once_the_photo_shows_the_drafts_sense(ask):
-    ask(Scripted(SCRIPT), LINE, "Kran", weights=Weights(VALUES | {"drafted": 3}, "words", []))
+    ask(Scripted(SCRIPT), LINE, "Kran", weights=Weights(VALUES | {"drafted": 7}, "words", []))
     assert set(ask.eyes.asked) == {"ein foto: Kran"}
 
 
