@@ -45,10 +45,11 @@ class Looker:
         """At the draft's definition, the others' and then the words: each step leaves fewer a chance."""
         for first, column in ((True, 0), (False, 0), (False, 1)):
             asked = [(q, i) for q in questions if q.photo for i in _open(q, weights, first, column)]
-            texts = [self._texts(q.doubt, q.doubt.readings[row])[column] for q, row in asked]
-            fits = self.fits(texts, [q.photo for q, _ in asked if q.photo], weights)
-            for (question, row), fit in zip(asked, fits, strict=True):
-                question.table.fits[row, column] = fit
+            texts = [self._texts(q.doubt, q.doubt.readings[row]) for q, row in asked]
+            photos = [q.photo for q, _ in asked if q.photo]
+            fits = self.fits([both[column] for both in texts], photos, weights)
+            for (question, row), both, fit in zip(asked, texts, fits, strict=True):
+                question.table.fits[row, slice(2) if both[0] == both[1] else column] = fit
 
     def fits(self, texts: Sequence[str], photos: Sequence[Photo], weights: Weights) -> Tensor:
         """By how many logits each text suits its photo better than a usual one."""
