@@ -11,18 +11,10 @@
 #include <cstring>
 #include <vector>
 
+#include "lanes.h"
 #include "shares.h"
 
 namespace {
-
-// A tile is 6 rows of VECTORS sums, which fills three quarters of the registers.
-#ifdef __AVX512VNNI__
-constexpr int64_t LANES = 16, VECTORS = 4;
-#else
-constexpr int64_t LANES = 8, VECTORS = 2;
-#endif
-typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
-typedef int Integers __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
 constexpr int64_t DEPTH = 256;                // inner dimension of one block
 constexpr float LIMIT = 2895;                 // DEPTH * LIMIT^2 < 2^31: a block's sum cannot overflow

@@ -12,19 +12,11 @@
 
 #include <vector>
 
+#include "lanes.h"
 #include "rows.h"
 #include "shares.h"
 
 namespace {
-
-// A tile is ROWS rows of VECTORS sums, which fills three quarters of the registers.
-#ifdef __AVX512VNNI__
-constexpr int64_t LANES = 16, VECTORS = 4;
-#else
-constexpr int64_t LANES = 8, VECTORS = 2;
-#endif
-typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
-typedef int Integers __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
 constexpr int64_t ROWS = 6, COLUMNS = VECTORS * LANES, DEPTH = 128;
 constexpr float NORM = 177;  // rounding adds at most sqrt(DEPTH / 2) / 2, and 181^2 < 2^15
