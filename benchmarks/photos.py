@@ -5,7 +5,6 @@ The split's photographed lines are translated without photos, with their own, an
 
 import re
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -41,12 +40,10 @@ def measure(translator: Translator, rows: list[tuple[str, str, Path]]) -> dict[s
         ("right", seen),
         ("wrong", seen[7:] + seen[:7]),
     ):
-        start = time.process_time()
         results = translator.answer(map(Request, sources, shown))
         result[name] = {
             "bleu": bleu([each.translation for each in results]),
             "changed": sum(bool(each.changes) for each in results),
-            "cpu_seconds_a_line": round((time.process_time() - start) / len(rows), 2),
             "changes": [f"{c.word}: {c.old} -> {c.new}" for each in results for c in each.changes],
         }
         print(name, result[name]["bleu"], flush=True)

@@ -7,7 +7,6 @@ split of the first. Each one's translations and figures go to benchmarks/results
 import csv
 import re
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -75,12 +74,9 @@ def main(model: str, data: str, *names: str) -> None:
     folder = Path(__file__).with_name("results") / "taught" / Path(model).name
     for name in names:
         sources, references = read_set(Path(data), name, translator.languages)
-        start, results = time.process_time(), translator.answer(map(Request, sources))
+        results = translator.answer(map(Request, sources))
         found = [result.translation for result in results]
-        figures: dict[str, Any] = {
-            "lines": len(found),
-            "cpu_seconds": round(time.process_time() - start),
-        }
+        figures: dict[str, Any] = {"lines": len(found)}
         figures |= scores(found, references, translator.languages[1]) | review(results, references)
         figures |= tags(sources, found, references) if name == "markup" else {}
         print(name, figures, flush=True)

@@ -84,7 +84,7 @@ class Senses(Adviser):
         mended = [
             term for each in words if corrected and (term := mending(self.doubter, each, draft))
         ]
-        return [Question(doubt, Table.of(doubt), photo) for doubt in doubts], mended
+        return [Question(doubt, Table.of(doubt, bool(photo)), photo) for doubt in doubts], mended
 
     def _decide(self, case: Case, questions: list[Question]) -> list[tuple[Doubt, Choice, Term]]:
         """The changes. Of doubts that overlap, the longest counts. Words that stay go to the case."""

@@ -17,7 +17,7 @@ from .posterior import NAMES, Table, Weights, options
 from .readings import with_rivals
 from .written import Written
 
-FOLDS, ROUNDS, DECAY = 5, 2, 0.1
+FOLDS, DECAY = 5, 0.1
 # What a word counts. Few known words of short captions need a photo, and by their number alone
 # they would teach that none does.
 CONTRASTIVE, CAPTION, SHORT = 2.0, 0.4, 0.1
@@ -58,10 +58,7 @@ class Drafts(Adviser):
 def fit_weights(
     lines: Sequence[Line], cases: dict[str, list[Case]], doubter: Doubter, looker: Looker
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """What is stored with a model, and the weights that each fold has from the others.
-
-    Which readings the encoder is asked about depends on the weights, so they are fitted twice.
-    """
+    """What is stored with a model, and the weights that each fold has from the others."""
     usual = looker.vectors([line.photo for line in lines]).mean(0)
     stored: dict[str, Any] = {
         "encoder": looker.encoder,
@@ -73,10 +70,9 @@ def fit_weights(
         values = vector.double().round(decimals=3).tolist()
         return {"weights": dict(zip(NAMES, values, strict=True))} | stored
 
-    vector = Weights.of(None).vector
-    for _ in range(ROUNDS):
-        looker.look([each.question for each in examples], Weights.of(storing(vector)))
-        vector = _fit(examples, vector)
+    start = Weights.of(None).vector
+    looker.look_at_all([each.question for each in examples], Weights.of(storing(start)))
+    vector = _fit(examples, start)
     apart = [_fit([e for e in examples if e.fold != k], vector) for k in range(FOLDS)]
     outcomes = defaultdict[str, Counter[str]](Counter)
     for each in examples:
@@ -112,7 +108,7 @@ def _examples(
                 for kind, photo, wanted, counts in (
                     kinds if seen else [(" without a photo", None, right, weight)]
                 ):
-                    question = Question(doubt, Table.of(doubt), photo)
+                    question = Question(doubt, Table.of(doubt, seen), photo)
                     yield Example(line.group + kind, question, wanted, counts, fold_of(line.text))
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 PROMPTS = {"de": "ein foto: {}", "en": "a photo: {}", "fr": "une photo : {}"}
 VECTOR = "vector"  # among a photo's readings
 SLIGHT = 0.05  # of its word's probability: a reading with less is not asked about
-FADING = 2  # logits less to hope for with each word of context, if the draft's word is a known one
+FADING = 1.5  # logits less to hope for with each word of context, if the draft's word is known
 
 
 class Question(NamedTuple):
@@ -45,11 +45,19 @@ class Looker:
         """At the draft's definition, the others' and then the words: each step leaves fewer a chance."""
         for first, column in ((True, 0), (False, 0), (False, 1)):
             asked = [(q, i) for q in questions if q.photo for i in _open(q, weights, first, column)]
-            texts = [self._texts(q.doubt, q.doubt.readings[row]) for q, row in asked]
-            photos = [q.photo for q, _ in asked if q.photo]
-            fits = self.fits([both[column] for both in texts], photos, weights)
-            for (question, row), both, fit in zip(asked, texts, fits, strict=True):
-                question.table.fits[row, slice(2) if both[0] == both[1] else column] = fit
+            self._ask(asked, column, weights)
+
+    def look_at_all(self, questions: Sequence[Question], weights: Weights) -> None:
+        asked = [(q, i) for q in questions if q.photo for i in range(len(q.doubt.readings))]
+        for column in (0, 1):
+            self._ask(asked, column, weights)
+
+    def _ask(self, asked: list[tuple[Question, int]], column: int, weights: Weights) -> None:
+        texts = [self._texts(q.doubt, q.doubt.readings[row]) for q, row in asked]
+        photos = [q.photo for q, _ in asked if q.photo]
+        fits = self.fits([both[column] for both in texts], photos, weights)
+        for (question, row), both, fit in zip(asked, texts, fits, strict=True):
+            question.table.fits[row, slice(2) if both[0] == both[1] else column] = fit
 
     def fits(self, texts: Sequence[str], photos: Sequence[Photo], weights: Weights) -> Tensor:
         """By how many logits each text suits its photo better than a usual one."""

@@ -43,15 +43,16 @@ class Table(NamedTuple):
 
     prior: Tensor
     shown: Tensor
-    fits: Tensor  # to the definition and to the word; NaN where the encoder was not asked
+    fits: Tensor  # to the definition and to the word; NaN, which counts as 0, where none was asked for
 
     @classmethod
-    def of(cls, doubt: Doubt) -> Self:
+    def of(cls, doubt: Doubt, seen: bool) -> Self:
+        """Unless a photo is `seen`, all readings have the same likelihood."""
         readings, n = doubt.readings, doubt.context
         prior = [[each.features.get(name, 0.0) for name in PRIOR] for each in readings]
         shown = [[1, r.drafted, n, n * r.drafted, not r.sense.description] for r in readings]
         fits = torch.full((len(readings), 2), torch.nan)
-        return cls(torch.tensor(prior).float(), torch.tensor(shown).float(), fits)
+        return cls(torch.tensor(prior).float(), torch.tensor(shown).float() * seen, fits)
 
     def log_prior(self, weights: Tensor) -> Tensor:
         return self.prior @ weights[: len(PRIOR)]
@@ -61,7 +62,7 @@ class Table(NamedTuple):
         _, shown, slope, share = weights.split([len(PRIOR), len(SHOWN), len(SLOPE), 1])
         fit = (self.fits.nan_to_num() @ torch.cat([share, 1 - share])).clamp(max=FULL)
         odds = self.shown[:, : len(SLOPE)] @ slope * fit + self.shown @ shown
-        return torch.nn.functional.softplus(odds) * ~self.fits[:, 0].isnan()
+        return torch.nn.functional.softplus(odds)
 
 
 @dataclass(frozen=True)
