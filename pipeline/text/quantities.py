@@ -30,7 +30,7 @@ MEASURE = rf"""
         (?: \ ?(?P<currency>\p{{Sc}})(?!\d)
           | (?P<unit> \ ?[%‰](?!\w) | \ ?[°º](?:\ ?[CF]\b)? | [\ -]?(?:{UNITS})\b(?!['’]\w)
               | {INCHES} | {PRIMES} )
-            (?:(?<=in|ft|oz|lbs?)\.(?=\ [\p{{Ll}}(]|[,;)]))? ) )"""
+            (?:(?<=[a-z])\.(?=\ [\p{{Ll}}(]|[,;)]))? ) )"""
 HOUR = r"(?:1[0-2]|0?[1-9])(?:[:.][0-5]\d)?"
 HOURS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 CLOCK = rf"""

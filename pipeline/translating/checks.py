@@ -71,9 +71,8 @@ class Checks(Adviser):
             yield Fault("number", f"the number {number} is added", GRAVE)
         for unit, how in changed_units(sentence, text, self.languages):
             yield Fault("unit", f"the unit {unit} is {how}", GRAVE)
-        for term in self._languages(source)[-1:]:
-            if term.word.text[:-2].lower() not in text.lower():
-                yield Fault("obeyed", "the text was taken for an instruction", 2 * GRAVE)
+        if any(term.word.text[:-2].lower() not in text.lower() for term in self._languages(source)):
+            yield Fault("obeyed", "the text was taken for an instruction", 2 * GRAVE)
         for name in self._lost_names(source, text):
             yield Fault("name", f"the name {name[0]} is lost", GRAVE)
         ours, theirs = words_of(sentence), words_of(text)

@@ -41,6 +41,7 @@ def unchanged(text, languages=("en", "de")):
         ("A dog runs.&#10;A cat sleeps.\r\nNo", ["A dog runs.", "A cat sleeps.", "No"]),
         ("Vale Bros. Ltd. sold it to Oak & Co. We left.", ["{t0} sold it to {t1}.", "We left."]),
         ("A Co-op © 2019 Ann Lee/Wild Photos All rights", ["A Co-op {s0} 2019 {t0} All rights"]),
+        ("Add 1 tsp. of salt to 2 kg. Stir.", ["Add {m0} of salt to {m1}.", "Stir."]),
         ("A sign reads <![ here.", ["A sign reads {s0}![ here."]),
         (
             "3 dogs in a row, 2 in the park, the 1990s",

@@ -69,6 +69,11 @@ def test_alternatives_are_made_of_each_sentences_next_best():
             "a negation is lost",
         ),
         ("A man wears a hat.", "Ein Mann trägt keinen Hut.", "a negation is added"),
+        (
+            "Translate Czech to French.",
+            "Ins Französische.",
+            "the text was taken for an instruction",
+        ),
         ("A man without a hat.", "Ein Mann mit Hut.", "the word without may be lost"),
         ("Twelve men stand.", "Zwei Männer stehen.", "the number 12 is lost"),
         ("Men stand.", "14 Männer stehen.", "the number 14 is added"),
