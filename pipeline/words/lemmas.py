@@ -1,20 +1,47 @@
 """Dictionary forms, by simplemma. In a language that it lacks, each word is its own."""
 
+import pickle
 import re
+import unicodedata
+from collections.abc import Mapping
 from functools import cache, lru_cache
 
 import regex
 import simplemma
+from simplemma.strategies import DefaultStrategy, DictionaryLookupStrategy
+from simplemma.strategies.dictionaries import StreamDictionaryFactory
+
+from ..support.cache import kept
 
 WORD = regex.compile(r"[\p{L}\p{M}]+")
 
 remembered = lru_cache(2**16)
 
 
+class _Dictionaries:
+    """simplemma's frugal ones, from the user's cache: it takes a second to index two."""
+
+    @cache  # noqa: B019 (there is one)
+    def get_dictionary(self, lang: str) -> Mapping[str, str]:
+        return kept(
+            ("simplemma", simplemma.__version__, lang),
+            lambda: StreamDictionaryFactory().get_dictionary(lang),
+            lambda dictionary, path: path.write_bytes(pickle.dumps(dictionary)),
+            lambda path: pickle.loads(path.read_bytes()),
+        )
+
+
+_dictionaries = _Dictionaries()
+_lookup = DictionaryLookupStrategy(_dictionaries)
+_lemmatizer = simplemma.Lemmatizer(
+    lemmatization_strategy=DefaultStrategy(dictionary_factory=_dictionaries)
+)
+
+
 @cache
 def has_lemmas(language: str) -> bool:
     try:
-        simplemma.is_known("a", language, low_memory=True)
+        _dictionaries.get_dictionary(language)
     except ValueError:
         return False
     return True
@@ -23,14 +50,13 @@ def has_lemmas(language: str) -> bool:
 @remembered
 def lemma(word: str, language: str) -> str:
     listed = word and has_lemmas(language)
-    return simplemma.lemmatize(word, language, low_memory=True) if listed else word
+    return _lemmatizer.lemmatize(word, language) if listed else word
 
 
 @remembered
 def is_known(word: str, language: str) -> bool:
-    return (
-        bool(word) and has_lemmas(language) and simplemma.is_known(word, language, low_memory=True)
-    )
+    listed = word and has_lemmas(language)
+    return bool(listed and _lookup.get_lemma(unicodedata.normalize("NFC", word), language))
 
 
 def is_inflected(word: str, language: str) -> bool:
