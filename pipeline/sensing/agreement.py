@@ -7,13 +7,17 @@ from .doubts import Doubt, Doubter
 from .written import Written
 
 # The genders that each article serves in the singular, in any case.
+ENDINGS = {"e": "f", "en": "m", "em": "mn", "er": "f", "es": "mn"}
+LIKE_EIN = "ein", "kein", "mein", "dein", "unser"
 ARTICLES = {
     "de": {"der": "mf", "die": "f", "das": "n", "den": "m", "dem": "mn", "des": "mn"}
-    | {"ein": "mn", "eine": "f", "einen": "m", "einem": "mn", "einer": "f", "eines": "mn"},
+    | {stem + ending: own for stem in (*LIKE_EIN, "dies") for ending, own in ENDINGS.items()}
+    | {"dieser": "mf", **dict.fromkeys(LIKE_EIN, "mn")},
     "fr": {"le": "m", "la": "f", "un": "m", "une": "f", "ce": "m", "cette": "f", "du": "m"},
 }
 SUBJECT = {"Der": "m", "Ein": "mn"}  # at the start, where the noun takes no ending
-PLURAL = {"die", "den", "der"}
+STRONG = {"er": "m", "es": "n"}  # an adjective's ending, where the article has none
+PLURAL = {"die", "den", "der"} | {s + e for s in (*LIKE_EIN[1:], "dies") for e in ("e", "en", "er")}
 ADJECTIVE = ("e", "en", "er", "es", "em")
 
 
@@ -49,6 +53,8 @@ def _disagrees(draft: Written, place: int, noun: Word, language: str) -> bool:
         bool(genders) or noun.gender == "f" or not draft.joins
     )
     ending |= not written.startswith(noun.text.lower())  # a plural with an umlaut
+    if draft.small[i] in LIKE_EIN and i < place - 1:
+        genders = STRONG.get(draft.small[place - 1][-2:], genders)
     return ending or noun.gender not in (genders or articles[draft.small[i]])
 
 

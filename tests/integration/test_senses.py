@@ -188,6 +188,14 @@ def test_a_sense_is_known_by_its_definition_and_a_wordnets_word(ask):
         ("A rooster", "Ein Roggen", None, "A [der Hahn]", "Ein Hahn"),
         ("A guinea fowl", "Ein Meeresvieh", None, "A [das Perlhuhn]", "Ein Perlhuhn"),
         ("A pine", "Ein Pinsel", None, "A [die Kiefer]", "Eine Kiefer"),
+        ("An old fowl", "Ein alter Geflügel", None, "An old [das Geflügel]", "Ein altes Geflügel"),
+        (
+            "See this fowl",
+            "Sieh diesen Geflügel",
+            None,
+            "See this [das Geflügel]",
+            "Dieses Geflügel",
+        ),
         ("A pigeon", "Ein Tauben", None, "A [die Taube]", "Eine Taube"),
         (
             "A crane by a pen",
@@ -213,6 +221,8 @@ def test_plurals_verbs_rare_words_phrases_articles_and_two_words_at_once(
         ("A cow", "Eine Kuh"),
         ("Ask Mr Crane", "Fragen Sie Herrn Crane"),
         ("A dog", "Ein Hund"),
+        ("My old dog", "Mein alter Hund"),
+        ("With these dogs", "Mit diesen Hunden"),
         ("A pen for Pearl", "Für Pearl"),
     ],
 )
