@@ -77,10 +77,17 @@ def alone(
     )
 
 
+def apart(module: str, *given: Path) -> Iterator[tuple[str, Any]]:
+    """Its cases, in a process with its own memory."""
+    command = sys.executable, "-m", f"benchmarks.{module}", *map(str, given)
+    yield from json.loads(subprocess.check_output(command, cwd=ROOT)).items()
+
+
 def measure(
     multi30k: Path, images: Path, scratch: Path, ratios_only: bool
 ) -> Iterator[tuple[str, Any]]:
     yield "hardware", hardware()
+    yield from apart("translating", multi30k, images)
     costs = prepare(scratch, *RECIPE, f"corpus.path={multi30k}")
     fairseq.binarise(scratch / paths.BPE, "en", "de", scratch / "binarised")
     training = Training(scratch / paths.BPE, scratch / "binarised")
@@ -101,12 +108,8 @@ def measure(
         "decode_greedy",
         decoding.greedy(read_lines(scratch / paths.BPE / "mono.de")[::GREEDY_SHARE]),
     )
-    for module, *paths_given in (
-        ["pretrained", str(multi30k)],
-        ["translating", str(multi30k), str(images)],
-    ):
-        command = sys.executable, "-m", f"benchmarks.{module}", *paths_given  # with its own memory
-        yield from json.loads(subprocess.check_output(command, cwd=ROOT)).items()
+    if not ratios_only:
+        yield from apart("pretrained", multi30k)
 
 
 def share_threads() -> None:
@@ -124,20 +127,19 @@ def main() -> None:
     parser.add_argument("multi30k", type=Path)
     parser.add_argument("images", type=Path)
     parser.add_argument(
-        "--ratios-only", action="store_true", help="only the cases with a peer; keeps speed.json"
+        "--ratios-only", action="store_true", help="only the main tables' cases; keeps speed.json"
     )
     given = parser.parse_args()
     share_threads()
-    start, results = time.monotonic(), {}
+    start, results, kept = time.monotonic(), {}, RUNS / time.strftime("%Y-%m-%d-%H%M.json")
     with tempfile.TemporaryDirectory() as scratch:
         cases = measure(
             given.multi30k.resolve(), given.images.resolve(), Path(scratch), given.ratios_only
         )
         for name, result in cases:
             print(f"[{time.monotonic() - start:.0f} s] {name}: {result}", flush=True)
-            results[name] = result
-    results["minutes"] = round((time.monotonic() - start) / 60, 1)
-    write_json(RUNS / time.strftime("%Y-%m-%d-%H%M.json"), results)
+            results |= {name: result, "minutes": round((time.monotonic() - start) / 60, 1)}
+            write_json(kept, results)
     if not given.ratios_only:
         write_json(Path(__file__).with_suffix(".json"), results)
 
