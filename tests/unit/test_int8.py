@@ -121,7 +121,9 @@ def test_the_vnni_form_compiles_and_with_its_instruction_emulated_agrees(tmp_pat
     instruction = r'asm\("vpdpbusd %2, %1, %0" : "\+v"\((\w+)\) : "v"\((\w+)\), "v"\((\S+)\)\)'
     text, count = re.subn(instruction, r"vpdpbusd(\1, \2, \3)", source.read_text())
     assert count == 2
-    source.write_text(VPDPBUSD + text.replace("#ifdef __AVX512VNNI__", "#if 1"))
+    source.write_text(VPDPBUSD + text)
+    for file in (source, source.with_name("lanes.h")):
+        file.write_text(file.read_text().replace("#ifdef __AVX512VNNI__", "#if 1"))
     subprocess.run([*compiler, "-O1", *native.INSTRUCTIONS["AVX2"]], check=True)
 
     def products():
