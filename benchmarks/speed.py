@@ -131,7 +131,8 @@ def main() -> None:
     )
     given = parser.parse_args()
     share_threads()
-    start, results, kept = time.monotonic(), {}, RUNS / time.strftime("%Y-%m-%d-%H%M.json")
+    start, results = time.monotonic(), dict[str, Any]()
+    kept = RUNS / time.strftime("%Y-%m-%d-%H%M.json")
     with tempfile.TemporaryDirectory() as scratch:
         cases = measure(
             given.multi30k.resolve(), given.images.resolve(), Path(scratch), given.ratios_only

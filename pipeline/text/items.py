@@ -85,5 +85,5 @@ def hidden(text: str, items: Iterable[Item], taken: Iterable[str] = ()) -> tuple
 def alone(text: str) -> re.Pattern[str]:
     """Matches the text where it is no part of a longer word or number."""
     before = r"(?<![^\W_])(?<!\d[.,:])" if text[0].isalnum() and text[0].isascii() else ""
-    after = r"(?![A-Za-z\d]|[.,:]\d)" if text[-1].isalnum() else ""
+    after = r"(?![A-Za-z0-9]|[.,:][0-9])" if text[-1].isalnum() else ""
     return re.compile(before + re.escape(text) + after)

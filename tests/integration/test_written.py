@@ -42,6 +42,7 @@ def test_each_sentence_comes_out_as_it_does_alone(translate):
             "A **black** dog runs through *tall* grass.",
             "**schwarzer** Hund rennt durch *hohes* Gras",
         ),
+        ("A man holds the sign 1987.21.5c.", "1987.21.5c"),
         ("A dog * runs.", "Ein Hund * rennt."),
         ('A "big" dog runs.', '"großer" Hund'),
         ("A man at Barnes &amp; Noble&#46;", "Barnes &amp; Noble."),
