@@ -19,7 +19,7 @@ FILE = r"[\w-]{1,99}+\.(?:jpe?g|png|gif|svg|pdf|txt|csv|json|html?|md|docx?|xlsx
 NAME = r"\p{Lu}[\p{L}'’-]{0,30}+"
 LEGAL_FORM = r",?\ (?:&\ )?(?:Bros|Co|Corp|Inc|Ltd|LLC|plc|GmbH)(?![\w-])"
 FIRM = rf"{NAME}{LEGAL_FORM}(?:\.?{LEGAL_FORM})?(?:\.(?!$|\ \p{{Lu}}))?"
-OWNER = rf"(?<=©\ ?(?:\d{{4}}\ )?){NAME}(?:(?:\ ?/\ ?|\ (?!All\ )){NAME}){{0,7}}"  # of a copyright
+CREDIT = rf"©\ ?(?:\d{{4}}\ )?{NAME}(?:(?:\ ?/\ ?|\ (?!All\ )){NAME}){{0,7}}"
 ITEM = regex.compile(
     rf"""
       (?P<thing>
@@ -31,7 +31,8 @@ ITEM = regex.compile(
         | \$?\{{++\ ?[\w.:!$]*+\ ?\}}++ | \[\p{{Lu}}[\p{{Lu}}\d_]++\] | (?<!\w):[a-z][a-z\d_+-]*+:(?!\w)
         | (?<!\d)%(?:\d+\$|\(\w+\))?[.\d]*+[sdif@](?!\w)
         | [A-Za-z\d]++(?:(?:_++|\^)[A-Za-z\d]++)++                         # snake_case, 2^8
-        | {FIRM} | {OWNER} )
+        | {FIRM} )
+    | (?P<sign> {CREDIT} )                          # so that at a sentence's end it stays there
     | (?P<sign> (?:(?=[\p{{So}}\p{{Extended_Pictographic}}\p{{RI}}]|.\ufe0f?\u20e3)(?!°)\X)++ )
     | (?P<clock> {quantities.CLOCK} )
     | (?P<measure> {quantities.MEASURE} )

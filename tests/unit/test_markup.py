@@ -40,7 +40,8 @@ def unchanged(text, languages=("en", "de")):
         ("It opens at 6 p.m. A dog waits.", ["It opens at {c0}.", "A dog waits."]),
         ("A dog runs.&#10;A cat sleeps.\r\nNo", ["A dog runs.", "A cat sleeps.", "No"]),
         ("Vale Bros. Ltd. sold it to Oak & Co. We left.", ["{t0} sold it to {t1}.", "We left."]),
-        ("A Co-op © 2019 Ann Lee/Wild Photos All rights", ["A Co-op {s0} 2019 {t0} All rights"]),
+        ("A Co-op © 2019 Ann Lee/Wild Photos All rights", ["A Co-op {s0} All rights"]),
+        ("A snowy hill © Ann Lee", ["A snowy hill"]),
         ("Add 1 tsp. of salt to 2 kg. Stir.", ["Add {m0} of salt to {m1}.", "Stir."]),
         ("A sign reads <![ here.", ["A sign reads {s0}![ here."]),
         (
