@@ -94,7 +94,8 @@ def _open(question: Question, weights: Weights, first: bool, column: int) -> lis
     rivals = [rows for rows in rivals if sum(hope[i] for i in rows) > sum(now[i] for i in drafted)]
     if not rivals:
         return []
+    if first:
+        return [max(drafted, key=hope.__getitem__)]
     least = [(rows, SLIGHT * sum(hope[i] for i in rows)) for rows in (drafted, *rivals)]
-    rows = [i for rows, bar in least for i in rows if hope[i] >= bar]
     unasked = table.fits[:, column].isnan().tolist()
-    return [i for i in ([max(drafted, key=hope.__getitem__)] if first else rows) if unasked[i]]
+    return [i for rows, bar in least for i in rows if unasked[i] and hope[i] >= bar]

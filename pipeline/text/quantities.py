@@ -98,7 +98,7 @@ def clock(found: regex.Match, target: str) -> str:
     times = []
     for typed in filter(None, (found["since"], found["hour"])):
         hour, minute, *_ = *map(int, re.split("[:.]", typed)), 0
-        times.append((hour % 12 + 12 * (found["half"] in "Pp"), minute))
+        times.append((_of_the_day(hour, found["half"]), minute))
     if times[0] > times[-1]:  # 9-5 pm
         times[0] = (times[0][0] + 12) % 24, times[0][1]
     if found["range"]:  # in "from 3 to 6 pm", the second is an item of its own
@@ -106,11 +106,15 @@ def clock(found: regex.Match, target: str) -> str:
     return "–".join((exact if time[1] else whole).format(*time) for time in times) + word
 
 
+def _of_the_day(hour: int, half: str) -> int:
+    return hour % 12 + 12 * (half in "Pp")
+
+
 def _in_words(found: regex.Match) -> tuple[int, int]:
     part, told = found["part"].lower(), found["told"].lower()
     hour = int(told) if told.isdigit() else HOURS.index(told) + 1
     if found["half"]:
-        hour = hour % 12 + 12 * (found["half"] in "Pp")
+        hour = _of_the_day(hour, found["half"])
     if part.endswith("to"):
         return (hour - 1) % 24 or 12 * (not found["half"]), 45
     return hour, 30 if part.startswith("half") else 15
