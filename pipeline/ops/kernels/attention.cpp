@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "rows.h"
+#include "shares.h"
 
 namespace {
 
 #ifdef __AVX512F__
-constexpr int64_t LANES = 16;
+constexpr int64_t LANES = 16, SUMS = 16;  // vectors of sums that the registers hold
 #else
-constexpr int64_t LANES = 8;
+constexpr int64_t LANES = 8, SUMS = 12;
 #endif
 
 template <int64_t N>
@@ -71,47 +72,55 @@ struct Head {
   }
 
   // out[j][i] = x[i] . y[j]
-  __attribute__((noinline)) static void dots(Rows x, Rows y, Rows out) {
-    typedef Vector<LANES>::Floats Floats;
-    constexpr int64_t KEYS = 8;  // scored together
+  static void dots(Rows x, Rows y, Rows out) {
     fetch_next(x), fetch_next(y);
-    for (int64_t first = 0; first < x.count; first += LANES) {
-      alignas(64) float columns[SIZE][LANES];
-      for (int64_t i = 0; i < LANES; i += 8)
-        for (int64_t d = 0; d < SIZE; d += 8) transpose(x.at(d), first + i, columns[d] + i);
-      for (int64_t j = 0; j < y.count; j += KEYS) {
-        Floats sums[KEYS] = {};
-        const auto key = [&](int64_t k) { return std::min(j + k, y.count - 1); };
-        const float* keys[KEYS];
+    int64_t first = 0;
+    for (; first + LANES < x.count; first += 2 * LANES) dots_from<2>(first, x, y, out);
+    if (first < x.count) dots_from<1>(first, x, y, out);
+  }
+
+  // For VECTORS vectors of queries.
+  template <int64_t VECTORS>
+  __attribute__((noinline)) static void dots_from(int64_t first, Rows x, Rows y, Rows out) {
+    typedef Vector<LANES>::Floats Floats;
+    constexpr int64_t KEYS = std::min<int64_t>(8, SUMS / VECTORS);  // scored together
+    alignas(64) float columns[VECTORS][SIZE][LANES];
+    for (int64_t i = 0; i < VECTORS * LANES; i += 8)
+      for (int64_t d = 0; d < SIZE; d += 8) transpose(x.at(d), first + i, columns[i / LANES][d] + i % LANES);
+    for (int64_t j = 0; j < y.count; j += KEYS) {
+      Floats sums[KEYS * VECTORS] = {};
+      const auto key = [&](int64_t k) { return std::min(j + k, y.count - 1); };
+      const float* keys[KEYS];
 #pragma GCC unroll 8
-        for (int64_t k = 0; k < KEYS; k++) keys[k] = y[key(k)];
+      for (int64_t k = 0; k < KEYS; k++) keys[k] = y[key(k)];
 #pragma GCC unroll 4
-        for (int64_t d = 0; d < SIZE; d++)
-#pragma GCC unroll 8
-          for (int64_t k = 0; k < KEYS; k++) sums[k] += keys[k][d] * *(Floats*)columns[d];
-#pragma GCC unroll 8
-        for (int64_t k = 0; k < KEYS; k++) *(Floats*)(out[key(k)] + first) = sums[k];
-      }
+      for (int64_t d = 0; d < SIZE; d++)
+#pragma GCC unroll 16
+        for (int64_t k = 0; k < KEYS * VECTORS; k++) sums[k] += keys[k / VECTORS][d] * *(Floats*)columns[k % VECTORS][d];
+#pragma GCC unroll 16
+      for (int64_t k = 0; k < KEYS * VECTORS; k++) ((Floats*)(out[key(k / VECTORS)] + first))[k % VECTORS] = sums[k];
     }
   }
 
   // out[i] = sum over j of weights[i * across + j * along] * y[j]
   __attribute__((noinline)) static void mix(const float* weights, int64_t across, int64_t along, Rows y,
                                             Rows out) {
-    constexpr int64_t WIDTH = std::min(LANES, SIZE), VECTORS = SIZE / WIDTH, ROWS = 8 / VECTORS;
+    constexpr int64_t WIDTH = std::min(LANES, SIZE), VECTORS = SIZE / WIDTH;
+    constexpr int64_t ROWS = std::min<int64_t>(8, SUMS / 8 * 8 / VECTORS);
     typedef typename Vector<WIDTH>::Floats Floats;
     fetch_next(y), fetch_next(out);
     for (int64_t i = 0; i < out.count; i += ROWS) {
-      Floats sums[8] = {};
+      Floats sums[ROWS * VECTORS] = {};
       const auto row = [&](int64_t r) { return std::min(i + r, out.count - 1); };
       const float* shares[ROWS];
 #pragma GCC unroll 8
       for (int64_t r = 0; r < ROWS; r++) shares[r] = weights + row(r) * across;
       for (int64_t j = 0; j < y.count; j++)
-#pragma GCC unroll 8
-        for (int64_t k = 0; k < 8; k++) sums[k] += shares[k / VECTORS][j * along] * ((Floats*)y[j])[k % VECTORS];
-#pragma GCC unroll 8
-      for (int64_t k = 0; k < 8; k++) ((Floats*)out[row(k / VECTORS)])[k % VECTORS] = sums[k];
+#pragma GCC unroll 16
+        for (int64_t k = 0; k < ROWS * VECTORS; k++)
+          sums[k] += shares[k / VECTORS][j * along] * ((Floats*)y[j])[k % VECTORS];
+#pragma GCC unroll 16
+      for (int64_t k = 0; k < ROWS * VECTORS; k++) ((Floats*)out[row(k / VECTORS)])[k % VECTORS] = sums[k];
     }
   }
 
@@ -157,14 +166,16 @@ struct Head {
 template <class Work>
 void for_each_head(const int64_t* q_lengths, const int64_t* kv_lengths, int64_t sentences, int64_t width,
                    int64_t heads, Work work) {
+  const int64_t share = std::clamp<int64_t>(sentences * heads / omp_get_max_threads() / 4, 1, 4 * heads);
   const auto run = [&](auto head) {
 #pragma omp parallel
     {
       Table p, d;
-#pragma omp for schedule(dynamic, 4)
-      for (int64_t s = 0; s < sentences; s++) {
+#pragma omp for schedule(dynamic, share)
+      for (int64_t task = 0; task < sentences * heads; task++) {
+        const int64_t s = task / heads;
         p.resize(kv_lengths[s], q_lengths[s]), d.resize(kv_lengths[s], q_lengths[s]);
-        for (int64_t at = 0; at < width; at += head.size) work(head, s, at, Rows(p), Rows(d));
+        work(head, s, task % heads * head.size, Rows(p), Rows(d));
       }
     }
   };
