@@ -65,6 +65,15 @@ def everything(tmp_path_factory):
 
 
 @pytest.fixture
+def two_threads():
+    import torch
+
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(1)
+
+
+@pytest.fixture
 def answers(tmp_path, monkeypatch):
     """An empty cache of chat models' answers."""
     monkeypatch.setattr("pipeline.engines.chat.user_cache_path", lambda _: tmp_path / "cache")

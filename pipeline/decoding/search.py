@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,7 +13,8 @@ from ..data.batching import sorted_batches
 from ..data.pairs import Pairs
 from ..models.stored import TrainedModel
 from ..models.system import System
-from ..ops.precision import computing_in, decoding_device
+from ..ops.cores import side_by_side
+from ..ops.precision import computing_in, decoding_device, in_int8
 from ..support.resume import Resume
 from ..text.vocabulary import EOS
 from .constrained import Demands, OwnNoise, required_search
@@ -48,23 +50,31 @@ def searching(
 ) -> Iterator[tuple[int, list[Hypothesis]]]:
     """Each row with its hypotheses, as batch after batch is done."""
     counts = np.array([len(words) for words in demands.required] or [0] * len(pairs))
+
+    def run(width: int, rows: np.ndarray) -> list[tuple[int, list[Hypothesis]]]:
+        batch, seeds = pairs.batch(rows), demands.seeds
+        with OwnNoise(seeds[row] for row in rows) if seeds else nullcontext():
+            next_word = NextWord(system, batch, bool(seeds), demands.unknown)
+        arguments = next_word, system.length_limit(batch), width
+        if counts[rows[0]]:
+            words = [demands.required[row] for row in rows]
+            found = required_search(*arguments, length_penalty, words, demands.barred)
+        else:
+            found = plain_search(*arguments, margin)
+        best = (ranked(hypotheses, length_penalty)[:beam] for hypotheses in found)
+        return list(zip(rows.tolist(), best, strict=True))
+
     for count in np.unique(counts).tolist():
         group = np.flatnonzero(counts == count)
         width = (beam + 1) // 2 if count else beam  # of each of count + 1 beams
         most = min(_most_rows(system), HYPOTHESES if count else batch_size * min(beam, 5))
         size = max(min(most // (width * (count + 1)), batch_size), 1)
-        for rows in (group[i] for i in sorted_batches(pairs.source.lengths[group], size)):
-            batch, seeds = pairs.batch(rows), demands.seeds
-            with OwnNoise(seeds[row] for row in rows) if seeds else nullcontext():
-                next_word = NextWord(system, batch, bool(seeds), demands.unknown)
-            arguments = next_word, system.length_limit(batch), width
-            if count:
-                words = [demands.required[row] for row in rows]
-                found = required_search(*arguments, length_penalty, words, demands.barred)
-            else:
-                found = plain_search(*arguments, margin)
-            for row, hypotheses in zip(rows.tolist(), found, strict=True):
-                yield row, ranked(hypotheses, length_penalty)[:beam]
+        halves = in_int8.get() and torch.get_num_threads() % 2 == 0 and 1 < size <= len(group)
+        teams = 2 if halves else 1
+        batches = [group[i] for i in sorted_batches(pairs.source.lengths[group], size // teams)]
+        # Short batches go last, so that no team waits long for the other.
+        for found in side_by_side(partial(run, width), batches[:: -1 if halves else 1], teams):
+            yield from found
 
 
 @torch.inference_mode()

@@ -356,6 +356,16 @@ def test_int8_is_near_fp32_for_each_set_of_adapters_and_ignores_neighbours(bases
 
 
 @needs_int16
+def test_batches_side_by_side_give_what_one_thread_does(bases, two_threads):
+    fast, lines = Translator(tuned(bases["t5"]), CPU), [*ENGLISH, *GERMAN, "A dog"]
+    fast.engine.batch_size = 4
+    shared = fast.nbest(lines, n=2, carry=False)
+    assert torch.get_num_threads() == 2
+    torch.set_num_threads(1)
+    assert shared == fast.nbest(lines, n=2, carry=False)
+
+
+@needs_int16
 def test_only_one_translation_in_int8_is_searched_in_haste(bases, monkeypatch):
     monkeypatch.setattr("pipeline.translator.MARGIN", 0.0)  # which leaves a greedy search
     model, options = tuned(bases["t5"]), {"carry": False}

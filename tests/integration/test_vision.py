@@ -267,3 +267,15 @@ def test_a_deeper_resnets_weights_are_refused(tmp_path):
     torch.save(torchvision.models.resnet101().state_dict(), tmp_path / "101.pth")
     with pytest.raises(InputError, match=r"features\.extractor=timm"):
         load_encoder("resnet50", str(tmp_path / "101.pth"))
+
+
+@needs_int16
+def test_a_batch_on_each_core_gives_the_same_features_in_order(tmp_path, two_threads):
+    extract = Extractor("resnet50", "random", CPU, "int16", batch_size=1)
+    photos = write_photos(tmp_path, 3)
+    alone = np.concatenate([extract([photo]) for photo in photos])
+    np.testing.assert_allclose(extract(photos), alone, rtol=0.01, atol=0.01)
+    assert not np.allclose(alone[0], alone[1], rtol=0.01, atol=0.01)
+    photos[1].write_bytes(b"")
+    with pytest.raises(InputError, match=f"{photos[1].name}.*empty"):
+        extract(photos)
