@@ -46,7 +46,7 @@ def cases(
 
     return {
         "decode_pretrained": lambda: loaded().in_batches(
-            english[: some(500)], german[: some(500)], some(ROUNDS)
+            english[: some(len(english))], german[: some(len(english))], some(ROUNDS)
         ),
         "one_at_a_time": lambda: loaded().one_at_a_time(english[: some(100)]),
         "command": lambda: command().compare(english[: some(1000)], [], 1),
