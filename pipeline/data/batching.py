@@ -33,7 +33,8 @@ def sorted_batches(lengths: np.ndarray, size: int) -> list[np.ndarray]:
 
 def fixed_shape(pairs: Pairs, rows: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
     """Rows with fillers, and padded lengths, rounded up so that few shapes occur."""
-    longest = _round_up(max(pairs.longest(rows)), 8)
+    longest = max(pairs.longest(rows))
+    longest = _round_up(longest, max(2, 2 ** longest.bit_length() // 16))
     count = _round_up(len(rows), max(8, 2 ** len(rows).bit_length() // 8))
     return np.pad(rows, (0, count - len(rows)), constant_values=FILLER), (longest, longest)
 

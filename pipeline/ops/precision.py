@@ -45,7 +45,6 @@ def open_device(name: str = "auto") -> torch.device:
     device = choose_device(name)
     if device.type == "cuda":
         torch.cuda.set_device(device)
-        torch.backends.cudnn.allow_tf32 = False  # fp32 means fp32
     return device
 
 
@@ -102,12 +101,27 @@ def computing_in(precision: str, device: torch.device) -> Iterator[None]:
                 device.type, torch.bfloat16, precision == "bf16", cache_enabled=device.type == "cpu"
             ),
             sdpa_kernel(GPU_ATTENTION) if device.type == "cuda" else nullcontext(),
+            cudnn_in(precision, device),
         ):
             yield
     finally:
         in_int16.reset(mode)
         in_int8.reset(narrow)
         converted_weights.reset(kept)
+
+
+@contextmanager
+def cudnn_in(precision: str, device: torch.device) -> Iterator[None]:
+    """Under bf16, what cuDNN gets in fp32 may be multiplied in TF32. A backward pass needs this too."""
+    if device.type != "cuda":
+        yield
+        return
+    cudnn = torch.backends.cudnn
+    before, cudnn.allow_tf32 = cudnn.allow_tf32, precision == "bf16"
+    try:
+        yield
+    finally:
+        cudnn.allow_tf32 = before
 
 
 def _form_team(threads: int) -> None:

@@ -14,7 +14,7 @@ from ..data.batching import fixed_shape
 from ..data.pairs import FILLER, Pairs
 from ..models.system import Objective, System
 from ..ops import distributed
-from ..ops.precision import computing_in, resolve
+from ..ops.precision import computing_in, cudnn_in, resolve
 from ..text.vocabulary import PAD
 from .optimizer import OTHERS, Optimizer
 
@@ -80,7 +80,8 @@ class Step:
         with computing_in(self.precision, self.device):
             terms = self.model(batch, self.objective)
         self.system.zero_grad()
-        (terms["loss"] * distributed.processes() / size).backward()  # DDP averages the gradients
+        with cudnn_in(self.precision, self.device):  # DDP averages the gradients
+            (terms["loss"] * distributed.processes() / size).backward()
         with computing_in(self.precision, self.device):
             norm = self.optimizer.step()
         self.names = [*terms, "gradient_norm"]

@@ -1,4 +1,4 @@
-"""The GPU against the CPU. These tests have never run on a GPU.
+"""The GPU against the CPU.
 
 Without one, the CPU stands in for it, with a GPU's padded batches and fixed shapes.
 """
@@ -19,7 +19,7 @@ from pipeline.decoding.search import search
 from pipeline.models.gaussian import Gaussian
 from pipeline.models.system import System
 from pipeline.models.systems import build
-from pipeline.ops.precision import open_device, usable_gpus
+from pipeline.ops.precision import computing_in, open_device, usable_gpus
 from pipeline.planning.runs import reads
 from pipeline.training.step import GraphedStep, Step
 from pipeline.training.trainer import Trainer
@@ -209,6 +209,16 @@ def test_a_checkpoint_resumes_on_either_device(devices, tmp_path, capsys):
         scores.append(system.log_probability(whole(pairs)).detach().cpu())
     assert "resuming after update 20" in capsys.readouterr().out
     torch.testing.assert_close(*scores, rtol=5e-3, atol=1e-3)
+
+
+@needs_gpu
+def test_fp32_is_exact_in_cudnn_too():
+    torch.manual_seed(0)
+    lstm, x = torch.nn.LSTM(512, 512), torch.randn(8, 64, 512)
+    expected = lstm(x)[0]
+    with computing_in("fp32", torch.device(DEVICE)):
+        found = lstm.to(DEVICE)(x.to(DEVICE))[0]
+    torch.testing.assert_close(found.cpu(), expected, rtol=0, atol=2e-5)
 
 
 def test_features_equal_the_cpus(tmp_path):

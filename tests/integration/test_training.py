@@ -13,6 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from pipeline.config.registry import SYSTEMS
 from pipeline.corpora.split import Split
 from pipeline.data.batching import epoch_batches, fixed_shape
+from pipeline.data.pairs import Pairs
 from pipeline.planning.runs import pretrain_run, reads
 from pipeline.support.errors import InputError
 from pipeline.text.vocabulary import EOS
@@ -96,6 +97,11 @@ def test_batches_are_sorted_by_length_and_full():
 
 def test_fixed_shapes_are_few():
     assert len({len(fixed_shape(PAIRS, np.zeros(count, int))[0]) for count in range(64, 513)}) == 13
+    pairs = Pairs([[EOS] * length for length in range(1, 257)], None, CPU)
+    padded = np.array([fixed_shape(pairs, np.array([row]))[1][0] for row in range(256)])
+    assert len(set(padded)) == 40
+    assert np.all(padded >= pairs.source.lengths)
+    assert np.all(padded <= 1.125 * pairs.source.lengths + 1)
 
 
 @pytest.mark.parametrize(
