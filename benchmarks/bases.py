@@ -52,7 +52,9 @@ class Translating:
             "ours": partial(rate, "ours", self._translate),
             "peer": partial(rate, "peer", peers[best]),
         }
-        return with_ratios(in_turns({**sides}, 2, rounds)) | {
+        rates = with_ratios(in_turns({**sides}, 2, rounds))
+        return rates | {
+            "ratio_to_ctranslate2": rates["ratio"],
             "unit": "sentences/s",
             "sentences": len(lines),
             "precision": {"ours": self.ours.precision, "peer": "int8"},
