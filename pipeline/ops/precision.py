@@ -45,6 +45,7 @@ def open_device(name: str = "auto") -> torch.device:
     device = choose_device(name)
     if device.type == "cuda":
         torch.cuda.set_device(device)
+        torch.backends.cudnn.allow_tf32 = False  # outside `cudnn_in` too, fp32 means fp32
     return device
 
 
