@@ -33,9 +33,8 @@ def sorted_batches(lengths: np.ndarray, size: int) -> list[np.ndarray]:
 
 def fixed_shape(pairs: Pairs, rows: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
     """Rows with fillers, and padded lengths, rounded up so that few shapes occur."""
-    longest = max(pairs.longest(rows))
-    longest = _round_up(longest, max(2, 2 ** longest.bit_length() // 16))
-    count = _round_up(len(rows), max(8, 2 ** len(rows).bit_length() // 8))
+    longest = _round_up(max(pairs.longest(rows)), least=2, parts=16)
+    count = _round_up(len(rows), least=8, parts=8)
     return np.pad(rows, (0, count - len(rows)), constant_values=FILLER), (longest, longest)
 
 
@@ -44,7 +43,9 @@ def _cut(rows: np.ndarray, cost: np.ndarray, size: int) -> list[np.ndarray]:
     return np.split(rows, np.flatnonzero(np.diff(number)) + 1) if len(rows) else []
 
 
-def _round_up(value: int, step: int) -> int:
+def _round_up(value: int, least: int, parts: int) -> int:
+    """In steps that cut the next power of two into `parts`, and are `least` or more."""
+    step = max(least, 2 ** value.bit_length() // parts)
     return -(-value // step) * step
 
 

@@ -50,6 +50,7 @@ def searching(
 ) -> Iterator[tuple[int, list[Hypothesis]]]:
     """Each row with its hypotheses, as batch after batch is done."""
     counts = np.array([len(words) for words in demands.required] or [0] * len(pairs))
+    most_teams = 2 if in_int8.get() and torch.get_num_threads() % 2 == 0 else 1
 
     def run(width: int, rows: np.ndarray) -> list[tuple[int, list[Hypothesis]]]:
         batch, seeds = pairs.batch(rows), demands.seeds
@@ -69,11 +70,11 @@ def searching(
         width = (beam + 1) // 2 if count else beam  # of each of count + 1 beams
         most = min(_most_rows(system), HYPOTHESES if count else batch_size * min(beam, 5))
         size = max(min(most // (width * (count + 1)), batch_size), 1)
-        halves = in_int8.get() and torch.get_num_threads() % 2 == 0 and 1 < size <= len(group)
-        teams = 2 if halves else 1
+        teams = most_teams if 1 < size <= len(group) else 1
         batches = [group[i] for i in sorted_batches(pairs.source.lengths[group], size // teams)]
-        # Short batches go last, so that no team waits long for the other.
-        for found in side_by_side(partial(run, width), batches[:: -1 if halves else 1], teams):
+        if teams > 1:  # short batches go last, so that no team waits long for the other
+            batches.reverse()
+        for found in side_by_side(partial(run, width), batches, teams):
             yield from found
 
 

@@ -80,8 +80,9 @@ class Step:
         with computing_in(self.precision, self.device):
             terms = self.model(batch, self.objective)
         self.system.zero_grad()
-        with cudnn_in(self.precision, self.device):  # DDP averages the gradients
-            (terms["loss"] * distributed.processes() / size).backward()
+        loss = terms["loss"] * distributed.processes() / size  # DDP averages the gradients
+        with cudnn_in(self.precision, self.device):
+            loss.backward()
         with computing_in(self.precision, self.device):
             norm = self.optimizer.step()
         self.names = [*terms, "gradient_norm"]
